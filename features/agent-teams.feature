@@ -50,6 +50,38 @@ Feature: Agent teams
     Then the leader hears "b: completed"
     And "b" was asked "the task" after the earlier call of "nohup"
 
+  Scenario Outline: A change is stored by the time that its call returns
+    Given Pi is running
+    When <process> is killed the moment that a call to <action> returns
+    And Pi is restarted with "--continue"
+    And I send "/agent-teams"
+    Then one notice says "<line>"
+
+    Examples:
+      | process  | action   | line                                |
+      | Pi       | create   | Paint [pending]                     |
+      | Pi       | delegate | the task [pending/recovery-required |
+      | the host | start    | a · idle                            |
+
+  Scenario Outline: Unread mail outlasts <event>, and is read once
+    Given Pi is running
+    And "a" has read "OLD" from the leader, and is in the middle of a reply
+    And "b" waits in the queue
+    When both get "NEWS" from the leader and "NOTE" from me, just before <event>
+    Then the leader is told that "a" and "b" each have 2 unread messages
+    When each is assigned its work again
+    Then "a" has read each of "OLD NEWS NOTE" once
+    And "b" has read each of "NEWS NOTE" once
+    When I reload
+    And I send "/agent-teams tell a AGAIN"
+    Then "a" has read each of "OLD NEWS NOTE AGAIN" once
+
+    Examples:
+      | event               |
+      | a reload            |
+      | a crash of Pi       |
+      | a crash of the host |
+
   Scenario: Print mode waits for the work, with every plugin loaded, and then exits
     Given every plugin is loaded
     And "a" will take three seconds to answer "MARK"

@@ -7,6 +7,7 @@ import subprocess
 import threading
 import time
 from collections import defaultdict, deque
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -17,7 +18,7 @@ from piplug.testing import Call, Fail, Reply
 
 scenarios("agent-teams.feature")
 
-STORED = Path(__file__).parents[1] / "packages/agent-teams/tests/version-1"
+STORED = Path(__file__).parents[1] / "packages/agent-teams/tests"
 
 
 def eventually(condition, seconds=20):
@@ -48,6 +49,10 @@ def assign(id, name):
     return work("assign", id=id, target={"session": name})
 
 
+def mail(to, message, **more):
+    return Call("agent_event", to=to, message=message, **more)
+
+
 class Cast:
     """A script for each speaker: a worker by its name, "review" or "leader"."""
 
@@ -73,7 +78,7 @@ class Cast:
         self.will("leader", *calls)
         rpc.prompt(saying, streamingBehavior="followUp")
         rpc.wait_settled()
-        return rpc.tool_results[-1].text
+        return rpc.tool_results[-1].text if calls else None
 
     def hears(self, text, who="leader"):
         """The message in which it came."""
@@ -115,7 +120,7 @@ def scripted_team(cast):
 
 @given("every plugin is loaded")
 def every_plugin(pi):
-    pi.only(*(path.name for path in STORED.parents[2].iterdir()))
+    pi.only(*(path.name for path in STORED.parents[1].iterdir()))
 
 
 @given("a git repository")
@@ -232,6 +237,82 @@ def kill(cast, rpc, scene):
     eventually(lambda: any("toolResult" in it.read_text() for it in scene.file.parent.glob("*.team/*")))
     stored(scene.file, ".team/")
     os.kill(rpc.pid, signal.SIGKILL)
+
+
+def host_of(rpc):
+    return next(it for it in psutil.Process(rpc.pid).children() if "piplug._host" in it.cmdline())
+
+
+@when(parsers.parse("{process} is killed the moment that a call to {action} returns"))
+def killed_at_once(cast, rpc, process, action):
+    cast.does(rpc)
+    victim = psutil.Process(rpc.pid) if process == "Pi" else host_of(rpc)
+    calls = {"create": work("create", subject="Paint"), "delegate": delegate("a"), "start": start("a")}
+    cast.will("a", Reply("Half", hang=True))
+    cast.will("leader", calls[action], Reply("Half", hang=True))
+    rpc.prompt("go", wait=False)
+    rpc.wait_for("tool_execution_end")
+    victim.kill()
+    with suppress(psutil.NoSuchProcess):
+        psutil.Process(rpc.pid).kill()
+
+
+@given(parsers.parse('"{name}" has read "{text}" from the leader, and is in the middle of a reply'))
+def has_read(pi, cast, rpc, scene, name, text):
+    pi.settings({"agent-teams": {"maxWorkers": 1}})
+    cast.will(name, Reply("First", hold=cast.go), Reply("Half", hang=True))
+    scene.ids = {name: work_id(cast.does(rpc, delegate(name)))}
+    cast.does(rpc, mail(name, text))
+    cast.go.set()
+    cast.hears(text, name)
+
+
+@given(parsers.parse('"{name}" waits in the queue'))
+def in_queue(cast, rpc, scene, name):
+    said = cast.does(rpc, delegate(name))
+    assert "is queued" in said
+    scene.ids[name] = work_id(said)
+
+
+@when(
+    parsers.parse('both get "{news}" from the leader and "{note}" from me, just before {event}'),
+    target_fixture="rpc",
+)
+def mail_then(pi, cast, rpc, scene, news, note, event):
+    cast.does(rpc, [mail(name, news) for name in scene.ids])
+    for name in scene.ids:
+        rpc.prompt(f"/agent-teams tell {name} {note}")
+    if event == "a reload":
+        rpc.reload()
+    elif event == "a crash of Pi":
+        os.kill(rpc.pid, signal.SIGKILL)
+        return pi.rpc("--continue")
+    else:
+        host_of(rpc).kill()
+        rpc.wait_until(lambda: any("Python" in it for it in rpc.notices))
+    return rpc
+
+
+@then(parsers.parse('the leader is told that "{one}" and "{other}" each have {count:d} unread messages'))
+def told_of_mail(cast, rpc, one, other, count):
+    rpc.prompt("/agent-teams")
+    cast.does(rpc)
+    for name in one, other:
+        cast.hears(f"{name} has {count} unread")
+
+
+@when("each is assigned its work again")
+def assigned_again(cast, rpc, scene):
+    for name, id in scene.ids.items():
+        cast.does(rpc, assign(id, name))
+        cast.hears(f"{name}: completed")
+    rpc.wait_settled()
+
+
+@then(parsers.parse('"{name}" has read each of "{words}" once'))
+def read_each_once(cast, name, words):
+    cast.hears(words.split()[-1], name)
+    assert re.findall("OLD|NEWS|NOTE|AGAIN", text_of(cast.requests[name][-1])) == words.split()
 
 
 @when(parsers.parse('the session is resumed, and the interrupted work is assigned to a new worker "{name}"'))
@@ -612,8 +693,9 @@ def test_a_worktree_survives_a_reload_and_ignored_files_are_kept(pi, cast):
     assert Path(re.search(r"folder (\S+) is kept: git ignores", report)[1], "two.secret").exists()
 
 
-def test_a_team_stored_by_the_first_release_goes_on(pi, cast):
-    shutil.copytree(STORED, pi.home / "stored")
+@pytest.mark.parametrize("version", ["version-1", "version-2"])
+def test_a_team_stored_by_an_earlier_release_goes_on(pi, cast, version):
+    shutil.copytree(STORED / version, pi.home / "stored")
     file = pi.home / "stored/session.jsonl"
     file.write_text(file.read_text().replace("@STORED@", str(file.parent)).replace("@CWD@", str(pi.project)))
     rpc = pi.rpc("--session", str(file))
@@ -621,3 +703,45 @@ def test_a_team_stored_by_the_first_release_goes_on(pi, cast):
     cast.hears("ada: completed (paint)")
     assert "The brush is in the shed." in text_of(cast.requests["ada"][0])
     assert text_of(cast.requests["leader"][-1]).count("Sanded.") == 1
+    assert not any(b"STALE" in it.raw for it in pi.model.requests)
+
+
+def test_the_session_grows_only_by_what_changes(pi, cast):
+    def changes():
+        return [it for it in file.read_text().splitlines() if '"agent-teams.change"' in it]
+
+    cast.will("a", Reply("Half", hang=True))
+    rpc = pi.rpc()
+    file = rpc.session_file
+    cast.does(rpc, delegate("a"))
+    before = len(changes())
+    cast.does(rpc, *(mail("a", f"{number:02}") for number in range(20)), work("list"), work("list"))
+    added = changes()[before:]
+    assert (len(added), len(set(map(len, added)))) == (20, 1)
+
+
+def test_an_answer_that_waits_for_a_seat_outlasts_a_reload(pi, cast):
+    pi.settings({"agent-teams": {"maxWorkers": 1}})
+    cast.will("a", mail("leader", "Which way?", intent="request"))
+    cast.will("b", Reply("Half", hang=True))
+    rpc = pi.rpc()
+    id = work_id(cast.does(rpc, delegate("a")))
+    cast.hears("Which way?")
+    cast.does(rpc, delegate("b"), mail("a", "Go left."))
+    rpc.reload()
+    assert "a has 1 unread" in cast.does(rpc, Call("agent", action="inspect", name="a"))
+    cast.does(rpc, assign(id, "a"))
+    cast.hears("Go left.", "a")
+
+
+def test_mail_that_a_run_never_read_is_not_dropped_in_silence(pi, cast):
+    for name in "a", "r":
+        cast.will(name, Reply("Half", hang=True), f"{name} has read it.")
+    rpc = pi.rpc()
+    id = work_id(cast.does(rpc, delegate("a")))
+    cast.does(rpc, start("r"), work("create", subject="x"), assign("x", "r"))
+    cast.hears("You are r", "r")
+    cast.does(rpc, mail("a", "LATE"), mail("r", "LATE"))
+    assert "before reading 1 message" in cast.does(rpc, work("release", id=id, reason="No."))
+    cast.does(rpc, work("release", id="x", reason="No."))
+    cast.hears("LATE", "r")

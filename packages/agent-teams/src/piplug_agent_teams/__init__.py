@@ -1,6 +1,8 @@
 """Agent teams: the model delegates to workers, plans on a board, and hears each result once."""
 
 import uuid
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Literal, TypeVar
 
 from pydantic import BaseModel
@@ -41,6 +43,14 @@ async def team_of(pi: Session) -> Team:
     return await teams.get(pi).get(pi, parts)
 
 
+@asynccontextmanager
+async def changing(pi: Session) -> AsyncIterator[Team]:
+    """What a call has changed is in the session file before the call returns."""
+    team = await team_of(pi)
+    yield team
+    await team.commit()
+
+
 def needed(value: T | None, name: str) -> T:
     if not value or (isinstance(value, str) and not value.strip()):
         raise PluginError(f"This action needs `{name}`.")
@@ -79,19 +89,19 @@ async def agent(
         fork: Give it this conversation
         worktree: Edit on a git branch of its own
     """
-    team = await team_of(pi)
-    if action == "inspect":
-        return await staffing.inspect(team, session or name)
-    if action == "stop":
-        return await staffing.stop(team, pi, needed(session or name, "session"))
-    wanted = Wanted(needed(name, "name"), role, definition, model, worktree)
-    if action == "start":
-        if prompt or resources or verify or check or fork:
-            raise PluginError("start takes no prompt, resources, verify, check or fork. Use delegate.")
-        return await staffing.start(team, pi, wanted)
-    task = needed(prompt, "prompt")
-    item = staffing.draft(f"work:{uuid.uuid4()}", wording.title_of(task), task, resources, verify, check)
-    return await staffing.delegate(team, pi, wanted, item, fork=bool(fork))
+    async with changing(pi) as team:
+        if action == "inspect":
+            return await staffing.inspect(team, session or name)
+        if action == "stop":
+            return await staffing.stop(team, pi, needed(session or name, "session"))
+        wanted = Wanted(needed(name, "name"), role, definition, model, worktree)
+        if action == "start":
+            if prompt or resources or verify or check or fork:
+                raise PluginError("start takes no prompt, resources, verify, check or fork. Use delegate.")
+            return await staffing.start(team, pi, wanted)
+        task = needed(prompt, "prompt")
+        item = staffing.draft(f"work:{uuid.uuid4()}", wording.title_of(task), task, resources, verify, check)
+        return await staffing.delegate(team, pi, wanted, item, fork=bool(fork))
 
 
 @plugin.tool(contained=True, view=rows.draw_work)
@@ -115,33 +125,35 @@ async def work(
     reopen(id, reason), supersede(subject, supersedes).
     Worker: list, claim(id?), release, submit(outcome, result).
     """
-    team = await team_of(pi)
-    if action == "list":
-        return planning.listing(team, for_leader=not pi.is_child)
-    worker = team.caller(pi)
-    match action:
-        case "claim" if worker:
-            return ToolOutput(planning.claim(team, worker, id), end_run=True)
-        case "submit" if worker:
-            return ToolOutput(planning.submit(worker, needed(outcome, "outcome"), result or ""), end_run=True)
-        case "release" if worker:
-            return ToolOutput(planning.submit(worker, "released", result or reason or ""), end_run=True)
-        case _ if worker:
-            raise PluginError(f"Only the leader can {action}. You can list, claim, release and submit.")
-        case "create" | "supersede":
-            title = needed(subject, "subject")
-            item = staffing.draft(
-                team.board.free_id(title), title, description, resources, verify, check, dependsOn
-            )
-            if action == "create" and not supersedes:
-                return planning.create(team, item)
-            return await planning.supersede(team, item, needed(supersedes, "supersedes"))
-        case "assign":
-            return planning.assign(team, needed(id, "id"), needed(target, "target").session)
-        case "release":
-            return await planning.release(team, needed(id, "id"), needed(reason, "reason"))
-        case "reopen":
-            return planning.reopen(team, needed(id, "id"), needed(reason, "reason"))
+    async with changing(pi) as team:
+        if action == "list":
+            return planning.listing(team, for_leader=not pi.is_child)
+        worker = team.caller(pi)
+        match action:
+            case "claim" if worker:
+                return ToolOutput(planning.claim(team, worker, id), end_run=True)
+            case "submit" if worker:
+                return ToolOutput(
+                    planning.submit(worker, needed(outcome, "outcome"), result or ""), end_run=True
+                )
+            case "release" if worker:
+                return ToolOutput(planning.submit(worker, "released", result or reason or ""), end_run=True)
+            case _ if worker:
+                raise PluginError(f"Only the leader can {action}. You can list, claim, release and submit.")
+            case "create" | "supersede":
+                title = needed(subject, "subject")
+                item = staffing.draft(
+                    team.board.free_id(title), title, description, resources, verify, check, dependsOn
+                )
+                if action == "create" and not supersedes:
+                    return planning.create(team, item)
+                return await planning.supersede(team, item, needed(supersedes, "supersedes"))
+            case "assign":
+                return planning.assign(team, needed(id, "id"), needed(target, "target").session)
+            case "release":
+                return await planning.release(team, needed(id, "id"), needed(reason, "reason"))
+            case "reopen":
+                return planning.reopen(team, needed(id, "id"), needed(reason, "reason"))
     raise PluginError(f"Only a worker can {action}. Use assign to give work to one.")
 
 
@@ -150,7 +162,8 @@ async def agent_event(
     pi: Session, message: str, to: str | None = None, intent: Literal["inform", "request"] | None = None
 ) -> str:
     """Message a worker by name, or "leader". A worker's request waits for the answer."""
-    return await messaging.send(await team_of(pi), pi, message, to, request=intent == "request")
+    async with changing(pi) as team:
+        return await messaging.send(team, pi, message, to, request=intent == "request")
 
 
 # The user
@@ -179,9 +192,9 @@ async def tell(pi: Session, args: str) -> None:
 @agent_teams.subcommand
 async def stop(pi: Session, args: str) -> None:
     """Stop a worker: <name>."""
-    team = await team_of(pi)
-    worker = team.roster.find(args)
-    await team.halt(worker, "stopped", STOPPED_BY_USER)
+    async with changing(pi) as team:
+        worker = team.roster.find(args)
+        await team.halt(worker, "stopped", STOPPED_BY_USER)
     await pi.ui.notify(f"{worker.name} is stopped.")
 
 

@@ -1,7 +1,11 @@
 """Letters, the box that they wait in, and questions that wait for an answer."""
 
 import asyncio
-from dataclasses import dataclass, field
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel, Field
 
 from piplug import PluginError
 
@@ -9,14 +13,23 @@ LEADER = "leader"
 USER = "user"
 MAX_LETTERS = 4_096
 MAX_BOX_BYTES = 8 * 2**20
+_RECOGNISED_BY = 200
 
 
-@dataclass(frozen=True)
-class Letter:
-    sender: str
-    """A worker's name, `leader` or `user`; empty for the board's own notices."""
+def new_id() -> str:
+    return uuid.uuid4().hex[:12]
+
+
+class Letter(BaseModel, frozen=True):
+    id: str = Field(default_factory=new_id)
+    to: str
+    """A worker's handle, or `leader`."""
+    sender: str = ""
+    """A worker's name, `leader` or `user`; empty for reports and the board's own notices."""
     text: str
     request: bool = False
+    fleeting: bool = Field(default=False, exclude=True)
+    """It is about the board as it is now, so it is not kept for a later conversation."""
 
     def __str__(self) -> str:
         if not self.sender:
@@ -30,27 +43,53 @@ def size_of(text: str) -> int:
     return len(text.encode(errors="replace"))
 
 
-def check_room(owner: str, letters: int, size: int) -> None:
-    if letters > MAX_LETTERS or size > MAX_BOX_BYTES:
+def check_room(owner: str, unread: Sequence[str]) -> None:
+    if len(unread) > MAX_LETTERS or sum(map(size_of, unread)) > MAX_BOX_BYTES:
         raise PluginError(f"The mailbox of {owner} is full ({MAX_LETTERS:,} messages or 8 MiB). Send less.")
 
 
-@dataclass
 class Mailbox:
-    """A letter that was handed to a run counts against the limits until that run ends."""
+    """A letter that was handed to a conversation may yet be lost with it, so it stays until it is read."""
 
-    waiting: list[Letter] = field(default_factory=list)
-    _letters: int = 0
-    _size: int = 0
+    def __init__(self) -> None:
+        self.unread: dict[str, Letter] = {}
+        self.handed: set[str] = set()
 
-    def admit(self, owner: str, letter: Letter) -> None:
-        check_room(owner, self._letters + 1, self._size + size_of(letter.text))
-        self._letters += 1
-        self._size += size_of(letter.text)
+    @property
+    def waiting(self) -> list[Letter]:
+        return [it for it in self.unread.values() if it.id not in self.handed]
+
+    @property
+    def lasting(self) -> list[Letter]:
+        return [it for it in self.unread.values() if not it.fleeting]
+
+    def put(self, letter: Letter, *, handed: bool = False) -> None:
+        self.unread[letter.id] = letter
+        (self.handed.add if handed else self.handed.discard)(letter.id)
 
     def take(self) -> list[Letter]:
-        letters, self.waiting, self._letters, self._size = self.waiting, [], 0, 0
+        letters = self.waiting
+        self.handed.update(self.unread)
         return letters
+
+    def read(self, text: str) -> bool:
+        """`text` has joined the conversation. Returns whether it held any letter; its end may be cut."""
+        place = 0
+        for letter in [it for it in self.unread.values() if it.id in self.handed]:
+            start = str(letter)[:_RECOGNISED_BY]
+            if (found := text.find(start, place)) >= 0:
+                place = found + len(start)
+                self.drop(letter)
+        return place > 0
+
+    def take_back(self) -> None:
+        """The conversation has closed."""
+        self.unread = {id: it for id, it in self.unread.items() if not (it.fleeting and id in self.handed)}
+        self.handed.clear()
+
+    def drop(self, letter: Letter) -> None:
+        del self.unread[letter.id]
+        self.handed.discard(letter.id)
 
 
 @dataclass(frozen=True, eq=False)

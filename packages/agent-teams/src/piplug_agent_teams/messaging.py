@@ -12,23 +12,23 @@ from piplug_agent_teams.team import Team
 MAX_MESSAGE_BYTES = 50_000
 
 
-def _letter(sender: str, text: str, *, request: bool = False) -> Letter:
+def _letter(sender: str, to: Worker | None, text: str, *, request: bool = False) -> Letter:
     if not text.strip():
         raise PluginError("The message is empty.")
     if size_of(text) > MAX_MESSAGE_BYTES:
         raise PluginError(f"The message is over {MAX_MESSAGE_BYTES:,} bytes. Point to a file instead.")
-    return Letter(sender, text.strip(), request)
+    return Letter(to=to.handle if to else LEADER, sender=sender, text=text.strip(), request=request)
 
 
 async def send(team: Team, pi: Session, text: str, to: str | None, *, request: bool) -> str:
     sender = team.caller(pi)
-    letter = _letter(sender.name if sender else LEADER, text, request=request)
     address = to or (sender and (sender.last_sender or sender.member.boss))
     if not address:
         raise PluginError("Give `to`: a worker's name or session.")
     recipient = None if address.strip().casefold() == LEADER else team.roster.find(address)
     if recipient is sender:
         raise PluginError("That is you. Name somebody else in `to`.")
+    letter = _letter(sender.name if sender else LEADER, recipient, text, request=request)
     if recipient and (finished := _finished(team, recipient, for_leader=sender is None)):
         return finished
     name = recipient.name if recipient else LEADER
@@ -57,7 +57,9 @@ async def from_user(team: Team, worker: Worker, text: str) -> str:
         raise PluginError(f"{worker.name} is stopped.")
     if not worker.task:
         worker.turns_used = 0
-    return await _give(team, worker, _letter(USER, text))
+    receipt = await _give(team, worker, _letter(USER, worker, text))
+    await team.commit()
+    return receipt
 
 
 def _finished(team: Team, worker: Worker, *, for_leader: bool) -> str | None:
@@ -72,9 +74,11 @@ def _finished(team: Team, worker: Worker, *, for_leader: bool) -> str | None:
 
 
 async def _give(team: Team, worker: Worker, letter: Letter) -> str:
-    answered = team.questions.answer(worker.name, letter)
+    if answered := team.questions.answer(worker.name, letter):
+        worker.receive(letter, handed=True)  # it may have to queue for a seat before it reads it
     taken = answered or await team.hand(worker, letter)
     worker.log.append(f"From {letter.sender}: {letter.text}")
+    team.changed()
     state = team.state_of(worker)
     held = not taken and (
         worker.reviewing or state in ("queued", "parked") or team.board.held_by(worker.handle)
@@ -83,8 +87,7 @@ async def _give(team: Team, worker: Worker, letter: Letter) -> str:
 
 
 def _give_leader(team: Team, sender: Worker, letter: Letter) -> str:
-    unread = [letter.text, *(it.text for it in team.outbox.waiting)]
-    check_room(LEADER, len(unread), sum(map(size_of, unread)))
+    check_room(LEADER, [letter.text, *(it.text for it in team.outbox.waiting)])
     sender.owes_reply = False
     team.tell_leader(sender, "question" if letter.request else "message", str(letter))
     return "Sent to the leader."

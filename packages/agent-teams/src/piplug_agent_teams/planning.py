@@ -41,7 +41,8 @@ async def supersede(team: Team, item: Item, ids: Sequence[str]) -> str:
     team.offer_work()
     for old in replaced:
         if old.owner:
-            await team.hand(team.roster.all[old.owner], Letter("", wording.superseded(old)))
+            letter = Letter(to=old.owner, text=wording.superseded(old), fleeting=True)
+            await team.hand(team.roster.all[old.owner], letter)
     return f"Created {wording.line_of(item, team.board)}\nIt replaces {', '.join(it.id for it in replaced)}."
 
 

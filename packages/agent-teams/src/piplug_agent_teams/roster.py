@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from piplug import PluginError, Session
 from piplug.agents import Child
 from piplug_agent_teams.definitions import Definition
-from piplug_agent_teams.mail import LEADER, Mailbox
+from piplug_agent_teams.mail import LEADER, USER, Letter, Mailbox
 from piplug_agent_teams.transcripts import Transcript
 
 _NAMES_LISTED = 50
@@ -93,6 +93,16 @@ class Worker:
     @property
     def handle(self) -> str:
         return self.member.handle
+
+    @property
+    def mail(self) -> list[Letter]:
+        """What it has yet to read, in this process or a later one."""
+        return [] if self.member.stopped else self.mailbox.lasting
+
+    def receive(self, letter: Letter, *, handed: bool = False) -> None:
+        self.mailbox.put(letter, handed=handed)
+        if letter.sender not in ("", USER):
+            self.last_sender = letter.sender
 
     def does(self, activity: str) -> None:
         self.activity, self.active_at = activity, time.monotonic()

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from piplug import PluginError, cut
-from piplug.messages import Message
+from piplug.messages import Message, ToolResultMessage, UserMessage
 from piplug_agent_teams import wording
 from piplug_agent_teams.board import Item
 from piplug_agent_teams.conversation import Budget, Conversation, Ended
 from piplug_agent_teams.gates import PARKED, Gates
-from piplug_agent_teams.mail import LEADER
+from piplug_agent_teams.mail import LEADER, USER
 from piplug_agent_teams.roster import Worker
 
 if TYPE_CHECKING:
@@ -42,6 +42,8 @@ class Shift:
     def _record(self, message: Message) -> None:
         if self.worker.transcript:
             self.worker.transcript.add(message)
+        if isinstance(message, UserMessage | ToolResultMessage) and self.worker.mailbox.read(message.text):
+            self.team.changed()
         self.team.touch()
 
     async def run(self, *steps: Callable[[], Awaitable[None]]) -> Ending:
@@ -120,6 +122,7 @@ class Shift:
         await asyncio.gather(*(team.halt(it, "stopped", reason) for it in team.roster.under(worker)))
         worker.child = None
         await self.conversation.close()
+        worker.mailbox.take_back()
         team.seats.leave(worker.handle)
         if worker.transcript:
             await worker.transcript.flush()
@@ -227,13 +230,23 @@ class Attempt(Shift):
             item, advice = board.park(claim, reason, recorded), wording.PARKED
         else:
             item = board.release(claim, reason, recovery=status != "released", result=recorded)
-            advice = "" if item.nested else f"The work is {item.status}. {wording.RETRY}"
+            advice = "" if item.nested else f"The work is {item.status}. {wording.retry(worker.member)}"
         if item.state == "superseded":
             status, reason, advice = "superseded", f"It was replaced {item.note}, so this does not count.", ""
         worker.heard.add((item.id, item.attempt))
-        if not (worker.member.resident or item.parked) and (late := worker.mailbox.take()):
-            advice = f"{advice} It ended before reading {len(late)} message(s).".strip()
+        if not item.parked and (late := self._drop_late_mail()):
+            advice = f"{advice} It ended before reading {late} message(s).".strip()
         head = f"{worker.name}: {status} ({item.id}). {reason}".strip()
         if result and status != COMPLETED:
             result = f"Its last words:\n{result}"
         self.team.report(worker, status, "\n".join(filter(None, [head, advice, edits, result])), item)
+
+    def _drop_late_mail(self) -> int:
+        """A resident reads on. One that was hired for a task now answers only the user."""
+        member, mailbox = self.worker.member, self.worker.mailbox
+        late = [it for it in mailbox.waiting if member.stopped or not (member.resident or it.sender == USER)]
+        for letter in late:
+            mailbox.drop(letter)
+        if mailbox.waiting:
+            self.worker.turns_used = 0  # the attempt may have left none to read it with
+        return sum(not it.fleeting for it in late)

@@ -118,7 +118,10 @@ async def delegate(team: Team, pi: Session, wanted: Wanted, item: Item, *, fork:
     )
     notes += advice(team, worker, item)
     head = f"{worker.name} {state}.\nSession: {worker.handle}\nWork: {item.id}"
-    return "\n".join(filter(None, [head, f"Tools: {await tools_of(team, worker)}", *notes]))
+    said = "\n".join(filter(None, [head, f"Tools: {await tools_of(team, worker)}", *notes]))
+    # The call ends with a save. Made now, that would compete with the first requests of this reply's workers.
+    await team.next_save()
+    return said
 
 
 async def start(team: Team, pi: Session, wanted: Wanted) -> str:
@@ -148,7 +151,7 @@ async def inspect(team: Team, address: str | None) -> str:
     item = held or team.board.items.get(member.last_work or "")
     return "\n".join(
         [
-            f"{worker.name} is {team.state_of(worker)}.",
+            f"{worker.name} is {team.state_of(worker)}. {wording.unread(worker)}".strip(),
             f"Session: {worker.handle}",
             f"Work: {f'{item.id} ({item.status})' if item else 'none'}",
             f"Tools: {await tools_of(team, worker)}",

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from piplug import Entries, Session
 from piplug_agent_teams.board import Item
 from piplug_agent_teams.definitions import Definition
+from piplug_agent_teams.mail import Letter
 from piplug_agent_teams.roster import Member
 
 
@@ -26,13 +27,16 @@ class Notice(BaseModel, frozen=True):
 
 
 class Change(BaseModel):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     items: list[Item] = []
     members: list[Member] = []
     roles: list[Definition] = []
     notices: list[Notice] = []
-    undelivered: list[str] = []
-    """The ids of all notices that are not known to have reached the session."""
+    letters: list[Letter] = []
+    delivered: list[str] = []
+    """The ids of notices and letters that wait no longer."""
+    undelivered: list[str] | None = None
+    """The ids of all that still wait: in an entry that holds the whole team, and in each of version 1."""
 
 
 @dataclass
@@ -41,40 +45,51 @@ class Snapshot:
     members: dict[str, Member] = field(default_factory=dict)
     roles: dict[str, Definition] = field(default_factory=dict)
     notices: dict[str, Notice] = field(default_factory=dict)
+    letters: dict[str, Letter] = field(default_factory=dict)
+
+    @property
+    def undelivered(self) -> set[str]:
+        return {*self.notices, *self.letters}
 
     def apply(self, change: Change) -> None:
         self.items |= {it.id: it for it in change.items}
         self.members |= {it.handle: it.model_copy() for it in change.members}
         self.roles |= {it.name.casefold(): it for it in change.roles}
-        notices = self.notices | {it.id: it for it in change.notices}
-        self.notices = {id: notices[id] for id in change.undelivered if id in notices}
+        self.notices |= {it.id: it for it in change.notices}
+        self.letters |= {it.id: it for it in change.letters}
+        left_out = () if change.undelivered is None else self.undelivered - set(change.undelivered)
+        for id in [*change.delivered, *left_out]:
+            self.notices.pop(id, None)
+            self.letters.pop(id, None)
 
-    def change_to(self, now: "Snapshot") -> Change | None:
-        change = Change(
+    def change_to(self, now: "Snapshot") -> Change:
+        return Change(
             items=[it for id, it in now.items.items() if self.items.get(id) is not it],
-            members=[it for id, it in now.members.items() if self.members.get(id) != it],
+            members=[it.model_copy() for id, it in now.members.items() if self.members.get(id) != it],
             roles=[it for id, it in now.roles.items() if self.roles.get(id) is not it],
             notices=[it for id, it in now.notices.items() if self.notices.get(id) is not it],
-            undelivered=list(now.notices),
+            letters=[it for id, it in now.letters.items() if id not in self.letters],
+            delivered=sorted(self.undelivered - now.undelivered),
         )
-        same = change == Change(undelivered=list(self.notices))
-        return None if same else change
+
+    def whole(self) -> Change:
+        return Snapshot().change_to(self).model_copy(update={"undelivered": sorted(self.undelivered)})
 
 
 class Store:
     def __init__(self, pi: Session, entries: Entries[Change]) -> None:
         self._pi = pi
         self._entries = entries
-        self._saved = Snapshot()
+        self.saved = Snapshot()
 
     async def load(self) -> Snapshot:
         loaded = Snapshot()
         for change in await self._entries.all(self._pi):
-            self._saved.apply(change)
+            self.saved.apply(change)
             loaded.apply(change)
         return loaded
 
-    async def save(self, now: Snapshot, *, whole: bool = False) -> None:
-        if change := (Snapshot() if whole else self._saved).change_to(now):
-            self._saved.apply(change)
-            await self._entries.append(self._pi, change)
+    async def append(self, change: Change) -> None:
+        """What fails to be written is part of the next change."""
+        await self._entries.append(self._pi, change)
+        self.saved.apply(change)

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,7 +14,7 @@ from piplug_agent_teams import wording
 from piplug_agent_teams.board import Board, Item
 from piplug_agent_teams.delivery import Outbox, Reports
 from piplug_agent_teams.live import LiveRows
-from piplug_agent_teams.mail import LEADER, USER, Letter, Questions
+from piplug_agent_teams.mail import LEADER, USER, Letter, Questions, check_room, new_id
 from piplug_agent_teams.options import Options
 from piplug_agent_teams.roles import Roles
 from piplug_agent_teams.roster import Halt, Roster, Worker
@@ -64,6 +63,7 @@ class Team:
         self._news = asyncio.Event()
         self._read_for: str | None = None
         self._advised: set[str] = set()
+        self._saving = asyncio.Lock()
         self._saver: asyncio.Task[None] | None = None
         self._herald: asyncio.Task[None] | None = None
 
@@ -79,21 +79,45 @@ class Team:
         for member in stored.members.values():
             member.stopped |= member.boss != LEADER
             self.roster.add(Worker(member, pi))
-        owners = {it.id: self.roster.all[it.owner].name for it in stored.items.values() if it.owner}
+        for letter in stored.letters.values():
+            self.roster.all[letter.to].receive(letter)
         notices = list(stored.notices.values())
         for item in self.board.recover("Pi was reloaded or ended."):
-            if item.recovery and not (item.nested or stored.items[item.id].parked):
-                name = owners[item.id]
-                lines = [f"{name}: interrupted ({item.id}). {item.note}", wording.RETRY]
-                if item.tree:
-                    lines.append(kept(item.tree, "it was interrupted."))
-                notices.append(_notice(name, "interrupted", "\n".join(lines), item))
+            before = stored.items[item.id]
+            if item.recovery and before.owner and not (item.nested or before.parked):
+                worker = self.roster.all[before.owner]
+                lines = [
+                    f"{worker.name}: interrupted ({item.id}). {item.note}",
+                    wording.retry(worker.member),
+                    wording.unread(worker),
+                    kept(item.tree, "it was interrupted.") if item.tree else "",
+                ]
+                notices.append(_notice(worker.name, "interrupted", "\n".join(filter(None, lines)), item))
         await self.outbox.restore(notices)
 
     async def save(self, *, whole: bool = False) -> None:
-        members = {handle: it.member for handle, it in self.roster.all.items()}
-        now = Snapshot(self.board.items, members, self.roles.inline, self.outbox.notices)
-        await self._store.save(now, whole=whole)
+        """When this returns, a crash loses nothing that has happened so far."""
+        async with self._saving:
+            workers = self.roster.all.values()
+            members = {it.handle: it.member for it in workers}
+            letters = {it.id: it for worker in workers for it in worker.mail}
+            now = Snapshot(self.board.items, members, self.roles.inline, self.outbox.notices, letters)
+            change = now.whole() if whole else self._store.saved.change_to(now)
+            if change != Change():
+                # First, or a letter could be stored as read and be in no transcript.
+                for transcript in [it.transcript for it in workers if it.transcript]:
+                    await transcript.flush()
+                await self._store.append(change)
+
+    async def commit(self) -> None:
+        """A save that Escape cannot cut short. If it fails, what was done stays done."""
+        await asyncio.wait([self.pi.start_task(self._save_or_warn())])
+
+    async def _save_or_warn(self) -> None:
+        try:
+            await self.save()
+        except PiError as error:
+            self.pi.setup.warn(f"agent-teams cannot save the team, so a crash would lose changes: {error}")
 
     def reread_settings(self, batch: str | None = None) -> None:
         """The calls of one reply share one reading."""
@@ -125,11 +149,14 @@ class Team:
         while not condition():
             await self.news()
 
+    async def next_save(self) -> None:
+        if self._saver:
+            await asyncio.wait([self._saver])
+
     async def _save_soon(self) -> None:
         await asyncio.sleep(_SAVE_AFTER)
         self._saver = None
-        with suppress(PiError):  # the session has just ended
-            await self.save()
+        await self._save_or_warn()
 
     # Workers
 
@@ -218,10 +245,11 @@ class Team:
         if worker.halt and worker.halt.takes_report:
             worker.halt.report = text
         elif boss and boss.attempting and not boss.reviewing:
-            boss.mailbox.waiting.append(Letter("", text))
+            boss.receive(Letter(to=boss.handle, text=text))
         else:
             self.outbox.add(_notice(worker.name, status, text, item, time.monotonic() - worker.began_at))
-        self.changed()
+        self.touch()
+        self.pi.start_task(self._save_or_warn())  # a submission's call has returned already
 
     def tell_leader(self, worker: Worker, status: str, text: str) -> None:
         self.outbox.add(_notice(worker.name, status, text))
@@ -229,16 +257,15 @@ class Team:
 
     async def hand(self, worker: Worker, letter: Letter) -> bool:
         """Returns whether a running conversation took it. Otherwise it waits for the next."""
-        worker.mailbox.admit(worker.name, letter)
-        if letter.sender not in ("", USER):
-            worker.last_sender = letter.sender
+        check_room(worker.name, [letter.text, *(it.text for it in worker.mailbox.unread.values())])
         if worker.child and not (worker.reviewing or worker.submission):
             urgent = letter.request or letter.sender in ("", LEADER, USER, worker.member.boss)
+            worker.receive(letter, handed=True)
             with suppress(PiError):  # it has just closed
                 if await worker.child.steer(str(letter), when="steer" if urgent else "followUp"):
                     worker.owes_reply |= letter.sender == LEADER
                     return True
-        worker.mailbox.waiting.append(letter)
+        worker.receive(letter)
         self.rouse(worker)
         return False
 
@@ -281,7 +308,7 @@ class Team:
             elif new:
                 worker.heard |= {(it.id, it.attempt) for it in new}
                 worker.noticed_at, worker.turns_used = now, 0
-                worker.mailbox.waiting.append(Letter("", wording.claimable(new)))
+                worker.receive(Letter(to=worker.handle, text=wording.claimable(new), fleeting=True))
                 self.rouse(worker)
         if waits and not self._herald:
             self._herald = self.pi.start_task(self._announce_later(min(waits)))
@@ -301,8 +328,9 @@ def _notice(
     worker: str, status: str, text: str, item: Item | None = None, seconds: float | None = None
 ) -> Notice:
     work, subject = (item.id, item.subject) if item else (None, "")
-    id = uuid.uuid4().hex[:12]
-    return Notice(id=id, worker=worker, status=status, subject=subject, text=text, work=work, seconds=seconds)
+    return Notice(
+        id=new_id(), worker=worker, status=status, subject=subject, text=text, work=work, seconds=seconds
+    )
 
 
 @dataclass

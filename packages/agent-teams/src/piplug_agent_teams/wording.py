@@ -5,7 +5,7 @@ from pathlib import Path
 
 from piplug import one_line
 from piplug_agent_teams.board import Board, Item
-from piplug_agent_teams.roster import Member
+from piplug_agent_teams.roster import Member, Worker
 
 READ_ONLY = "Your role is read-only. Report what should change instead."
 STRANGER = "Only the leader and its workers can do that, and you are neither."
@@ -15,7 +15,6 @@ NO_ANSWER = "No answer came. Use your own judgement, and say in your result what
 ON_ITS_WAY = "Its report reaches you as the next message."
 NO_VERDICT = "End your reply with one line: `VERDICT: PASS` or `VERDICT: FAIL - reasons`."
 NO_TOOLS = "Its definition lists no tools, so it can only use the board and send messages."
-RETRY = "To retry from its transcript, assign that id to an idle worker; this one will do."
 PARKED = "It stays with this worker until you release it. Then assign it again, or supersede it."
 
 # Each of these is given once, when it first applies.
@@ -96,6 +95,16 @@ def revision(fault: str) -> str:
     return (
         f"Your work did not pass. {fault}\n\nFix it, and give your whole result again. You have one more try."
     )
+
+
+def retry(member: Member) -> str:
+    which = "" if member.stopped else "; this one will do"
+    return f"To retry from its transcript, assign that id to an idle worker{which}."
+
+
+def unread(worker: Worker) -> str:
+    count = len(worker.mail)
+    return f"{worker.name} has {count} unread message(s), which it gets when it next runs." if count else ""
 
 
 def superseded(item: Item) -> str:
