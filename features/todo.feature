@@ -22,6 +22,24 @@ Feature: todo
     When I fork from "go on"
     Then the widget shows "gamma"
 
+  Scenario: A pasted list becomes one item for each line
+    Given Pi is running
+    When I send "/todos add - [ ] alpha⏎⏎2. beta⏎-1 is no bullet"
+    Then the last notice is "Todo: 0/3 done⏎○ #1 alpha⏎○ #2 beta⏎○ #3 -1 is no bullet"
+
+  Scenario: The list follows /tree, /new and a resume
+    Given Pi is open in a terminal
+    And the model will list three todos and finish the first
+    When I enter "work"
+    Then the screen shows "○ #3 gamma"
+    When I go back in the tree to "work"
+    Then the screen does not show "○ #3 gamma"
+    When I go back in the tree to "Paused."
+    Then the screen shows "○ #3 gamma"
+    When I start a new session
+    Then the screen does not show "○ #3 gamma"
+    And a Pi that resumes the first session shows "○ #3 gamma"
+
   Scenario: A compaction in the middle of a run leaves no request without the list
     Given compaction keeps almost nothing
     And Pi is running

@@ -13,10 +13,41 @@ def small_tail(pi):
     pi.settings({"compaction": {"keepRecentTokens": 1}})
 
 
+@given("the model will list three todos and finish the first")
+def will_list(pi):
+    pi.model.script(Call("todo", add=["alpha", "beta", "gamma"]), Call("todo", done=[1]), "Paused.")
+
+
 @when("the model lists three todos and finishes the first")
 def three(pi, rpc):
-    pi.model.script(Call("todo", add=["alpha", "beta", "gamma"]), Call("todo", done=[1]), "Paused.")
+    will_list(pi)
     rpc.prompt("work")
+
+
+@when(parsers.parse('I go back in the tree to "{text}"'))
+def go_back(pi, terminal, text):
+    pi.model.wait_for_requests(4)
+    terminal.wait_gone("Working")
+    terminal.press("ctrl+u")
+    terminal.submit("/tree")
+    terminal.wait_for("Session Tree")
+    terminal.type(text)
+    terminal.wait_for("(1/1)")
+    terminal.press("enter")
+    terminal.wait_for("No summary")
+    terminal.press("enter")
+    terminal.wait_gone("No summary")
+
+
+@when("I start a new session")
+def new_session(terminal):
+    terminal.press("ctrl+u")
+    terminal.submit("/new")
+
+
+@then(parsers.parse('a Pi that resumes the first session shows "{text}"'))
+def resumed(pi, text):
+    pi.terminal("--continue").wait_for(text)
 
 
 @then(parsers.parse('the widget shows "{text}"'))

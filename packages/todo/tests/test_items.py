@@ -53,6 +53,12 @@ def test_refusals(change, message):
         "# T\n\n1. Dig a\n   hole\n   - with a spade\n2) **Plant**\n\n```\n3. code\n```\n- a remark",
         "# T\r\n## Why\r\n1. Shade\r\n## Steps\r\n- Dig a hole\r\n- Plant\r\n## Verify\r\n1. Look",
         "# T\n### Step 1: Dig a hole\n1. Find a spade\n### Step 2 - Plant",
+        "# T\n## Plan\nGrow a tree.\n## Proposed steps\n- Dig a hole\n- Plant",
+        "# T\n1. Dig a hole\n2. Plant\n## Test plan\n- Look\n## Next steps\n- Water",
+        "# T\n## Plan\n- Grow a tree\n## **Tasks**\n- Dig a hole\n- Plant",
+        "# T\n## Implementation\n## Step 1: Dig a hole\n## Step 2: Plant",
+        "# T\n## Changes\n1. Dig a hole\n2. Plant\n## Open questions\n### Kind\n1. Oak?\n## Risks\n1. Frost",
+        "# T\n## 1. Context\n## 2. Dig a hole\n## 3. Plant\n## 4. Out of scope\n1. Harvest",
         "- [x] Buy\n- [ ] Dig a hole\n* [ ] Plant",
     ],
 )

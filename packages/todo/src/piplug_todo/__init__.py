@@ -30,6 +30,7 @@ COMPACTED = "The todo list when the conversation was compacted. Later results of
 EDITED = "The user has changed the todo list."
 FILLED = "The todo list now has the steps of the approved plan. Keep it current with the todo tool."
 REMINDER = "Todo items are still open. Finish them or update the list. If you need the user, say so and stop."
+_MARKER = re.compile(r"^\s*(?:[-*+•]|\d+[.)])\s+(?:\[ \]\s+)?")
 
 
 class TodoSettings(BaseModel):
@@ -143,8 +144,11 @@ async def todos(pi: Session) -> None:
 
 @todos.subcommand("add")
 async def add_item(pi: Session, args: str) -> None:
-    """Add an item."""
-    await edit(pi, lambda it: it.changed(add=[args]))
+    """Add an item, or one for each line."""
+    texts = [_MARKER.sub("", line) for line in args.splitlines() if line.strip()]
+    if not texts:
+        raise PluginError("Give the item's text, as in /todos add Update the README")
+    await edit(pi, lambda it: it.changed(add=texts))
 
 
 @todos.subcommand("done")
