@@ -37,6 +37,26 @@ Feature: notify
       | Pi · project | Finished in                   |
     And the last came after request 3
 
+  Scenario: A menu that I open during a run is no news to me
+    Given an extension with a command that opens a menu
+    And Pi is open in a terminal
+    When I open that menu during a run, read it and close it
+    Then the notifications are
+      | Pi · project | Finished in |
+
+  Scenario: A notifier that does not work is reported once
+    Given the global settings
+      """
+      {"notify": {"command": ["./no-such-notifier"]}}
+      """
+    And Pi is open in a terminal
+    When a run finishes
+    Then the screen shows "did not start"
+    When a run finishes
+    And I enter "/notify status"
+    Then the screen shows "Notifications are on"
+    And the screen has "did not start" once
+
   Scenario: Over SSH the terminal is told
     Given the variable SSH_TTY is "/dev/pts/0"
     And the terminal's output is recorded

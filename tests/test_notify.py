@@ -55,6 +55,34 @@ def meddler(pi):
     pi.extension("meddler.js", MEDDLER)
 
 
+@given("an extension with a command that opens a menu")
+def menu(pi):
+    handler = 'handler: (_, ctx) => ctx.ui.select("Colour", ["red"])'
+    pi.extension("menu.js", f'export default (pi) => pi.registerCommand("colour", {{ {handler} }});')
+
+
+@when("I open that menu during a run, read it and close it")
+def open_menu(pi, terminal):
+    release = threading.Event()
+    pi.model.script(Reply("WORKING", hold=release))
+    terminal.submit("/notify status")
+    terminal.wait_for("Notifications are on")
+    terminal.submit("go")
+    terminal.wait_for("WORKING")
+    time.sleep(0.3)  # Pi does not wait for the plugin to hear of the run
+    terminal.submit("/colour")
+    terminal.wait_for("→ red")
+    time.sleep(GRACE + 0.4)
+    terminal.press("enter")
+    terminal.wait_gone("→ red")
+    release.set()
+
+
+@then(parsers.parse('the screen has "{text}" once'))
+def once(terminal, text):
+    assert terminal.screen.count(text) == 1
+
+
 @given("the terminal's output is recorded")
 def recorded(monkeypatch, scene):
     scene.output, feed = bytearray(), Screen.feed
@@ -87,9 +115,10 @@ def abort(pi, terminal):
 
 @when("a run finishes")
 def finishes(pi, terminal):
-    pi.model.script("FINE")
+    reply = f"FINE {len(pi.model.requests)}"
+    pi.model.script(reply)
     terminal.submit("go")
-    terminal.wait_for("FINE")
+    terminal.wait_for(reply)
     time.sleep(GRACE + 0.2)
 
 

@@ -51,7 +51,7 @@ async def off(pi: Session) -> None:
 
 @plugin.hook(has_ui=True)
 async def run_starts(pi: Session, event: AgentStart) -> None:
-    watch.get(pi).run_starts()
+    watch.get(pi).run_starts(pi)
 
 
 @plugin.hook(has_ui=True)

@@ -21,5 +21,5 @@ class NotifySettings(BaseModel):
     )
     min_seconds: float = Field(0, ge=0, description="A run that is shorter ends in silence.")
     dialog_seconds: float = Field(
-        10, ge=0, description="How long a dialog that opens outside a run waits for a key before notifying."
+        10, ge=0, description="How long a dialog that you may have opened yourself waits for a key."
     )

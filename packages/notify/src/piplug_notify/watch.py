@@ -10,6 +10,8 @@ from piplug_notify.options import NotifySettings
 
 GRACE = 0.4
 """Seconds in which a plugin may answer the end of a run with another run, or with a dialog."""
+PRESENT = 1.0
+"""Seconds after a key press in which the user is taken to see a dialog open."""
 
 
 def duration(seconds: float) -> str:
@@ -28,14 +30,21 @@ class Watch:
     """When the work started that the user has not yet heard the end of."""
     _ending: asyncio.Task[None] | None = None
     _asking: asyncio.Task[None] | None = None
+    _listening: asyncio.Task[None] | None = None
+    _present: bool = False
 
-    def run_starts(self) -> None:
+    def run_starts(self, pi: Session) -> None:
+        if pi.mode == "tui" and not self._listening:
+            self._listening = pi.start_task(self._notice_keys(pi))
         if self._ending:
             self._ending.cancel()
         self.failed = False
         self._began = self._began or time.monotonic()
 
     def run_settles(self, pi: Session, *, aborted: bool) -> None:
+        if self._listening:
+            self._listening.cancel()
+        self._listening, self._present = None, False
         if aborted or pi.mode != "tui":
             self._began = None
             self.dialog_closes()
@@ -44,12 +53,19 @@ class Watch:
 
     def dialog_opens(self, pi: Session) -> None:
         if pi.mode == "tui":
-            self._asking = pi.start_task(self._tell_dialog(pi, self._began))
+            self._asking = pi.start_task(self._tell_dialog(pi, self._began, seen=self._present))
 
     def dialog_closes(self) -> None:
         if self._asking:
             self._asking.cancel()
         self._asking = None
+
+    async def _notice_keys(self, pi: Session) -> None:
+        while True:
+            await pi.ui.wait_for_key()
+            self._present = True
+            await pi.wait_until_away(PRESENT)
+            self._present = False
 
     async def _tell_end(self, pi: Session, seconds: float) -> None:
         await asyncio.sleep(GRACE)
@@ -59,10 +75,10 @@ class Watch:
         if not self._asking and seconds >= self.settings.get(pi).min_seconds:
             await self._tell(pi, f"{'Failed after' if self.failed else 'Finished in'} {duration(seconds)}")
 
-    async def _tell_dialog(self, pi: Session, began: float | None) -> None:
-        """Outside a run, it is most likely a menu that the user has just opened."""
+    async def _tell_dialog(self, pi: Session, began: float | None, *, seen: bool) -> None:
+        """Outside a run, or just after a key, it is most likely a menu that the user has just opened."""
         after = f" after {duration(time.monotonic() - began)}" if began else ""
-        await pi.wait_until_away(GRACE if began else self.settings.get(pi).dialog_seconds)
+        await pi.wait_until_away(GRACE if began and not seen else self.settings.get(pi).dialog_seconds)
         await self._tell(pi, f"Waiting for your answer{after}")
 
     async def _tell(self, pi: Session, body: str) -> None:
