@@ -28,6 +28,15 @@ Feature: presets
     Then the request went to "reasoning" at "low"
     And the settings file is unchanged
 
+  Scenario: A name is typed as it is shown, and a model may repeat its provider
+    Given the global settings
+      """
+      {"presets": {"very \u001b[1m deep\n": {"provider": "Scripted", "model": "scripted/reasoning"}}}
+      """
+    And Pi is running
+    When I send "/preset very deep"
+    Then one notice says "Preset very deep: scripted/reasoning"
+
   Scenario: Keys
     Given Pi is open in a terminal
     Then these keys give these notices

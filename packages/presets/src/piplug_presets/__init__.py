@@ -5,7 +5,7 @@ from functools import partial
 from piplug import Completion, Plugin, PluginError, Session
 from piplug.events import Handled, Input, SessionStart
 from piplug_presets.catalog import Presets
-from piplug_presets.switcher import Switcher
+from piplug_presets.switcher import NUMBERED, Switcher
 
 plugin = Plugin("presets")
 settings = plugin.settings(Presets)
@@ -50,7 +50,7 @@ async def numbered(number: int, pi: Session) -> None:
     await switcher.get(pi).use_number(pi, number)
 
 
-for _number in range(1, 6):
+for _number in range(1, NUMBERED + 1):
     _action = partial(numbered, _number)
     _action.__doc__ = f"Preset {_number}"
     plugin.shortcut(f"alt+{_number}")(_action)

@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from piplug import PluginError, ThinkingLevel
+from piplug import PluginError, ThinkingLevel, one_line
 
 EXAMPLE = '"presets": {"fast": {"provider": "…", "model": "…", "thinkingLevel": "low"}}'
 _KEYS = {"provider": "provider", "model": "model", "thinkinglevel": "thinking_level"}
@@ -55,7 +55,7 @@ class Presets(BaseModel):
 
     @property
     def by_name(self) -> dict[str, Preset]:
-        return {name.strip(): preset for name, preset in self.__pydantic_extra__.items() if preset}
+        return {one_line(name): preset for name, preset in self.__pydantic_extra__.items() if preset}
 
     def required(self) -> dict[str, Preset]:
         if presets := self.by_name:

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from piplug import Model, PluginError, Session, Settings, ThinkingLevel
+from piplug import Model, PluginError, Session, Settings, ThinkingLevel, one_line
 from piplug.views import Choice
 from piplug_presets.catalog import Preset, Presets, match_name, turn_order
 
@@ -36,7 +36,7 @@ class Switcher:
     async def use(self, pi: Session, typed: str, *, quietly: bool = False) -> None:
         async with self._keys:
             presets = self.settings.get(pi).required()
-            name = match_name(typed.strip(), list(presets))
+            name = match_name(one_line(typed), list(presets))
             outcome = await self._apply(pi, name, presets[name])
             if not quietly:
                 await pi.ui.notify(outcome)
@@ -96,7 +96,7 @@ class Switcher:
     async def _apply(self, pi: Session, name: str, preset: Preset) -> str:
         if preset.model:
             try:
-                await pi.set_model(await pi.find_model(preset.model, preset.provider))
+                await pi.set_model(await _find(pi, preset.model, preset.provider))
             except PluginError as error:
                 raise PluginError(f"The preset {name}: {error}") from None
         wanted = preset.thinking_level
@@ -104,3 +104,14 @@ class Switcher:
         self._last, self.unwanted = (name, here), None
         lacking = f" (it has no level {wanted})" if wanted not in (None, here.thinking) else ""
         return f"Preset {name}: {here.model} · thinking {here.thinking}{lacking}"
+
+
+async def _find(pi: Session, model: str, provider: str | None) -> Model:
+    """`provider/id` may stand beside its provider. An id that itself begins so has the first claim."""
+    try:
+        return await pi.find_model(model, provider)
+    except PluginError:
+        first, _, rest = model.partition("/")
+        if not provider or first.casefold() != provider.casefold():
+            raise
+        return await pi.find_model(rest, provider)
