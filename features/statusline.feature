@@ -19,6 +19,13 @@ Feature: statusline
     When the screen is 22 columns wide
     Then the footer matches "███░░ 5\d%/128k"
 
+  Scenario: A long status does not push a short one off a narrow screen
+    Given only the plugin "statusline,plan-mode"
+    And an extension shows the status "3 servers connected, 1 needs a login"
+    And Pi is open in a terminal 40 columns wide
+    When I enter "/plan start"
+    Then the footer matches ".*%/128k · plan mode"
+
   Scenario: It leaves git's index alone
     Given the project is a git repository on the branch "trunk"
     And Pi is open in a terminal

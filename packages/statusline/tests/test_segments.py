@@ -19,6 +19,8 @@ def strip(facts, **options):
     [
         ("folder", {"name": "Named"}, "shop"),
         ("session", {"name": "a\x1b[2J\nb" + "c" * 99}, f"a b{'c' * 36}…"),
+        ("session", {"name": "한" * 20}, "한" * 20),
+        ("session", {"name": "한" * 21}, "한" * 19 + "…"),
         ("model", {}, "no model"),
         ("model", {"model": MODEL, "thinking": "high"}, "big high"),
         ("model", {"model": MODEL, "routedModel": {**MODEL, "id": "small"}}, "big → small off"),
@@ -45,7 +47,10 @@ def test_the_gauge_warns_where_pi_does(tokens, colour):
 
 
 def test_a_priority_from_the_settings_wins():
-    assert [priority for _, priority in strip({}, priority={"Session": 99}).segments] == [99, 70]
+    def kept_longest(**options):
+        return as_text(max(strip({}, **options).segments, key=lambda it: it[1])[0])
+
+    assert (kept_longest(), kept_longest(priority={"Session": 71})) == ("no model", "shop")
 
 
 def test_counts():

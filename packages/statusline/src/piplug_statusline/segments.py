@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import MappingProxyType
+from unicodedata import east_asian_width
 
 from piplug import one_line
-from piplug.views import FooterFacts, Strip, Styled
+from piplug.views import FooterFacts, Strip, Styled, as_text
 from piplug_statusline.options import Segment, StatuslineSettings
 
 PRIORITY: Mapping[Segment, int] = MappingProxyType(
@@ -23,12 +24,15 @@ PRIORITY: Mapping[Segment, int] = MappingProxyType(
     }
 )
 GAUGE_CELLS = 5
-MAX_TEXT = 40
+MAX_CELLS = 40
 
 
 def draw(options: StatuslineSettings, cwd: Path, facts: FooterFacts) -> Strip:
+    """Of segments with one priority, such as the statuses, the longest goes first."""
     priority = {**PRIORITY, **options.priority}
-    return Strip(*((text, priority[name]) for name in options.segments for text in _say(name, cwd, facts)))
+    said = [(text, priority[name]) for name in options.segments for text in _say(name, cwd, facts)]
+    ranked = sorted(said, key=lambda it: (it[1], -_cells(as_text(it[0]))))
+    return Strip(*((it[0], ranked.index(it)) for it in said))
 
 
 def _say(segment: Segment, cwd: Path, facts: FooterFacts) -> Iterator[Styled]:
@@ -84,5 +88,13 @@ def count(number: int) -> str:
 
 
 def _short(text: str) -> str:
-    line = one_line(text)
-    return line if len(line) <= MAX_TEXT else f"{line[: MAX_TEXT - 1]}…"
+    line = one_line(text)[: MAX_CELLS + 1]
+    if _cells(line) <= MAX_CELLS:
+        return line
+    while _cells(line) >= MAX_CELLS:
+        line = line[:-1]
+    return f"{line}…"
+
+
+def _cells(text: str) -> int:
+    return sum(2 if east_asian_width(character) in ("W", "F") else 1 for character in text)
