@@ -40,9 +40,10 @@ Feature: All plugins together
   Scenario Outline: Each provider API takes every plugin's requests
     Given the provider speaks "<api>"
     And Pi is running
-    When the leader uses tools, plans, forks a worker, and gets a side question and a recap
+    When the leader sees an image, uses tools, plans, forks a worker, and gets a side question and a recap
     Then every request was accepted, with schemas that each provider allows
     And each of the leader's requests extends the one before
+    And the fork and the side question repeat a request of the leader's, within the limit of cache marks
 
     Examples:
       | api                  |

@@ -185,13 +185,13 @@ def goes_on(cast):
     assert cast.requests["AGAIN"][-1].raw.count(b"ALL DONE") == 1
 
 
-@when("the leader uses tools, plans, forks a worker, and gets a side question and a recap")
-def everything(rpc, cast):
-    cast.give(
-        "LEAD", [Call("write", path="a.txt", content="a"), Call("work", action="create", subject="Later")]
-    )
-    rpc.prompt("LEAD")
-    for typed in "/plan start", "think", "/plan exit":
+@when("the leader sees an image, uses tools, plans, forks a worker, and gets a side question and a recap")
+def everything(pi, rpc, cast):
+    pi.model.script("A RED DOT", model="vision")
+    calls = [Call("write", path="a.txt", content="a"), Call("work", action="create", subject="Later")]
+    cast.give("LEAD", [*calls, Call("todo", add=["One"])])
+    rpc.prompt("LEAD", images=[{"type": "image", "data": DOT, "mimeType": "image/png"}])
+    for typed in "/todos done 1", "/plan start", "think", "/plan exit":
         rpc.prompt(typed)
     delegate(cast, "twin", "WORKER", fork=True)
     cast.give("WORKER", "Forked.")
@@ -203,11 +203,11 @@ def everything(rpc, cast):
 
 
 @then("every request was accepted, with schemas that each provider allows")
-def accepted(pi, rpc):
+def accepted(pi, rpc, cast):
     assert pi.model.refusals + rpc.errors == []
     assert not any(result.is_error for result in rpc.tool_results)
-    tools = pi.model.requests[0].tools
-    assert {"agent", "kagi_search", "plan_write", "vision_ask"} <= set(tools)
+    tools = cast.requests["LEAD"][0].tools
+    assert {"agent", "kagi_search", "plan_write", "todo", "vision_ask"} <= set(tools)
     for name, tool in tools.items():
         assert re.fullmatch(r"[A-Za-z_][\w-]{0,63}", name)
         assert tool.parameters["type"] == "object"
@@ -222,6 +222,18 @@ def extends(cast):
     for before, after in pairwise(leader):
         assert (after.system, after.tools) == (before.system, before.tools)
         assert after.messages[: len(before.messages)] == before.messages
+
+
+@then("the fork and the side question repeat a request of the leader's, within the limit of cache marks")
+def cached(pi, cast):
+    sent = next(it for it in cast.requests["LEAD"] if it.messages[-1].text == "LEAD again")
+    assert "A RED DOT" in sent.messages[0].text
+    for word in "WORKER", "ASIDE":
+        fork = cast.requests[word][0]
+        assert (fork.system, [*fork.tools.items()]) == (sent.system, [*sent.tools.items()])
+        assert fork.messages[: len(sent.messages)] == sent.messages
+    # Anthropic refuses a request with more.
+    assert max(request.raw.count(b'"cache_control"') for request in pi.model.requests) <= 4
 
 
 @given("the JavaScript set is installed too")
