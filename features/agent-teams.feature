@@ -138,11 +138,82 @@ Feature: Agent teams
     When I press "enter"
     Then the screen shows "Message ada"
     When I enter "hurry up"
-    Then the screen shows "Sent to ada."
+    Then the screen shows "Unread, from user: hurry up"
     When "ada" is let go
     Then the screen shows "Message from user:"
     And the screen shows "Looking closely, again"
+    And the screen does not show "Unread"
     When I press "ctrl+x"
     Then the screen shows "Stop ada?"
     When I press "y"
     Then the leader hears "The user stopped it."
+    And the leader is not advised to assign the work to the stopped worker
+
+  Scenario: A narrow console keeps costs, keys and my draft in sight, however large the team
+    Given Pi is open in a terminal 40 columns wide
+    When the leader has a finished worker, 12 that work, and "lin" who asks a long question
+    Then the screen shows "lin"
+    And the screen shows "7 more"
+    When I enter "/agent-teams"
+    Then the screen shows "→ lin · asking · $0.001"
+    And the screen shows "a-long-name-a-l…a-long-0 · work"
+    And the screen does not show "7 more"
+    When I press "enter"
+    Then the screen shows "それとも青?"
+    When I press "tab"
+    Then the screen shows "Message a-long-name-a-l…a-long-0"
+    And the screen shows "the end of the task"
+    And the screen shows "ctrl+x stop"
+    When I type "my draft"
+    And I press "ctrl+x"
+    Then the screen shows "y stop"
+    When I press "n"
+    Then the screen does not show "y stop"
+    And the screen shows "> my draft"
+    When I press "shift+tab"
+    Then the screen shows "lin · asking"
+    When I press "enter"
+    Then the leader hears "lin: completed"
+    When I press "escape"
+    Then the screen shows "q close"
+    When I press "q"
+    Then the screen shows "6 more"
+
+  Scenario: A worker's page says why its work ended, even if its transcript is damaged
+    Given Pi is open in a terminal
+    And the model of "a" will refuse with "No such luck"
+    When I have the leader delegate "Survey the lamp" to "a"
+    Then the leader hears "a: failed"
+    When the transcripts are damaged
+    And I enter "/agent-teams"
+    Then the screen shows "a · idle"
+    When I press "enter"
+    Then the screen shows "Survey the lamp: scripted/text failed"
+    And the screen shows "without."
+    When I press "escape"
+    Then the screen shows "Team · Roster"
+    When I press "tab"
+    Then the screen shows "needs retry · Survey the lamp"
+
+  Scenario: What I tell a failed worker is answered to me, and known to its retry
+    Given Pi is running
+    And the model of "a" will refuse with "No such luck"
+    And "a" will answer "Understood" when it is let go
+    When the leader delegates "the task" to "a" after saying "go"
+    Then the leader hears "a: failed"
+    When "a" is let go
+    And I send "/agent-teams tell a⏎NOTE"
+    Then one notice says "a: Understood"
+    When the leader assigns that work to "a" again
+    Then "a" has read each of "NOTE" once
+
+  Scenario Outline: A command that is incomplete says what it lacks
+    Given Pi is running
+    When I send "/agent-teams <typed>"
+    Then one notice says "<advice>"
+
+    Examples:
+      | typed       | advice                          |
+      | tell a      | /agent-teams tell <name> <text> |
+      | stop        | /agent-teams stop <name>        |
+      | stop leader | Name one of its workers.        |

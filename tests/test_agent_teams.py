@@ -422,6 +422,40 @@ def in_folder(scene):
     assert "no-such-signer" in scene.report
 
 
+@then("the leader is not advised to assign the work to the stopped worker")
+def no_false_advice(scene):
+    assert "assign that id to an idle worker." in scene.report
+
+
+@when(
+    parsers.parse(
+        'the leader has a finished worker, {count:d} that work, and "{name}" who asks a long question'
+    )
+)
+def large_team(cast, terminal, count, name):
+    names = [f"{'a-long-name-' * 4}a-long-{number}" for number in range(count)]
+    for it in names:
+        cast.will(it, Reply("Half", hang=True))
+    cast.will(name, mail("leader", "どの色がいいですか。" * 25 + "\n\n赤、それとも青?", intent="request"))
+    task = "a line\n" * 60 + "the end of the task"
+    cast.will("leader", [delegate("done"), *(delegate(it, task) for it in names), delegate(name)])
+    terminal.submit("go")
+    cast.hears("done: completed")
+    cast.hears(f"Question from {name}")
+
+
+@when("the transcripts are damaged")
+def damaged(pi):
+    for path in pi.agent_dir.glob("sessions/*/*.team/*"):
+        path.write_text("not JSON\n")
+
+
+@when(parsers.parse('the leader assigns that work to "{name}" again'))
+def assigns_again(cast, rpc, scene, name):
+    cast.does(rpc, assign(work_id(scene.report), name))
+    cast.hears(f"{name}: completed")
+
+
 # Many workers, and caps
 
 
@@ -481,7 +515,7 @@ def test_each_cap_and_each_ending_is_reported_as_itself(pi, cast):
     cast.does(rpc, delegate("slow"))
     cast.hears("slow: time limit")
     rpc.prompt("/agent-teams")
-    assert re.search(r"spender · idle: 1 turn · \S+ tokens · \$[1-9]", rpc.notices[-1])
+    assert re.search(r"spender · idle · \$[1-9]\S+: 1 turn · \S+ tokens · the task", rpc.notices[-1])
 
 
 # The board and mail
@@ -574,6 +608,25 @@ def test_gates_send_work_back_once_and_then_park_it(pi, cast):
     cast.hears("twice gave no verdict")
     cast.does(rpc, delegate("c", check="make"))
     assert "`make` was refused" in cast.hears("c: parked")
+
+
+def test_the_users_stop_of_a_parked_worker_reaches_the_leader_and_frees_others(pi, cast):
+    rpc = pi.rpc()
+    cast.does(rpc, delegate("a", check="false", resources=["src"]))
+    cast.hears("a: parked")
+    cast.will("r", work("claim"))
+    cast.does(rpc, start("r"), work("create", subject="Next", resources=["src"]))
+    rpc.prompt("/agent-teams stop a")
+    cast.hears("a: stopped")
+    cast.hears("r: completed (next)")
+    rpc.prompt("/agent-teams stop a")
+    assert "a is already stopped" in rpc.notices[-1]
+
+
+def test_a_message_to_a_worker_without_a_seat_is_said_to_wait(pi, cast):
+    pi.settings({"agent-teams": {"maxWorkers": 1}})
+    cast.will("a", Reply("Half", hang=True))
+    assert "It waits for r" in cast.does(pi.rpc(), delegate("a"), start("r"), mail("r", "hello"))
 
 
 # Rights

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from piplug import PluginError
 from piplug_agent_teams.definitions import Definition, parse, render
 from piplug_agent_teams.gates import verdict_of
-from piplug_agent_teams.mail import Letter, Mailbox
 
 TEXT = (
     "---\nname: look\ntools: read, grep\nread-only: yes\nthinking: off\ncheck: true\ncolor: red\n---\nLook.\n"
@@ -80,14 +79,3 @@ def test_any_front_matter_parses_or_is_refused(text):
 )
 def test_verdicts(review, verdict):
     assert verdict_of(review) is verdict
-
-
-@pytest.mark.parametrize(("count", "size"), [(4_096, 1), (8, 2**20)])
-def test_a_full_mailbox_refuses_until_it_is_read(count, size):
-    box, letter = Mailbox(), Letter("a", "x" * size)
-    for _ in range(count):
-        box.admit("b", letter)
-    with pytest.raises(PluginError, match="full"):
-        box.admit("b", letter)
-    box.take()
-    box.admit("b", letter)

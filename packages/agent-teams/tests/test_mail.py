@@ -1,3 +1,6 @@
+import pytest
+
+from piplug import PluginError
 from piplug_agent_teams.mail import Letter, Mailbox
 
 
@@ -33,3 +36,15 @@ def test_a_fleeting_letter_ends_with_its_conversation():
     assert (len(box.take()), box.lasting) == (1, [])
     box.take_back()
     assert box.unread == {}
+
+
+@pytest.mark.parametrize(("count", "size"), [(4096, 1), (8, 2**20)])
+def test_a_full_mailbox_refuses_until_it_is_read(count, size):
+    box, letter = box_of(*["x" * size] * (count - 1)), Letter(to="session:a:1", text="x" * size)
+    box.check_room("a", letter)
+    box.put(letter)
+    first, *_ = box.take()
+    with pytest.raises(PluginError, match="mailbox of a is full"):
+        box.check_room("a", letter)
+    box.read(str(first))
+    box.check_room("a", letter)

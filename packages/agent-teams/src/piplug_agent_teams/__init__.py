@@ -19,11 +19,13 @@ from piplug.events import (
 )
 from piplug.readonly import ReadOnly
 from piplug_agent_teams import messaging, planning, rows, screens, staffing, wording
-from piplug_agent_teams.console import STOPPED_BY_USER, Console
+from piplug_agent_teams.console import Console
 from piplug_agent_teams.conversation import warm_up
 from piplug_agent_teams.definitions import Inline
 from piplug_agent_teams.hiring import Wanted
+from piplug_agent_teams.mail import LEADER
 from piplug_agent_teams.options import Options
+from piplug_agent_teams.roster import Worker
 from piplug_agent_teams.store import Change
 from piplug_agent_teams.team import LazyTeam, Parts, Team
 
@@ -178,23 +180,36 @@ async def agent_teams(pi: Session) -> None:
     if pi.mode != "tui":
         await pi.ui.notify(screens.summary(team, roles))
         return
-    async with pi.ui.pane("Team", height=1) as pane:
-        await Console(team, pi, pane, roles).run()
+    with team.rows.out_of_the_way():
+        async with pi.ui.pane("Team", height=1) as pane:
+            await Console(team, pi, pane, roles).run()
+
+
+def living(team: Team, name: str) -> Worker:
+    if name.casefold() == LEADER:
+        raise PluginError("The leader is the model that you talk to. Name one of its workers.")
+    if (worker := team.roster.find(name)).member.stopped:
+        raise PluginError(f"{worker.name} is already stopped.")
+    return worker
 
 
 @agent_teams.subcommand
 async def tell(pi: Session, args: str) -> None:
     """Send a worker a message: <name> <text>."""
-    team, (name, _, text) = await team_of(pi), args.partition(" ")
-    await pi.ui.notify(await messaging.from_user(team, team.roster.find(name), text))
+    if len(words := args.split(maxsplit=1)) < 2:
+        raise PluginError("Give a name and a text: /agent-teams tell <name> <text>")
+    team = await team_of(pi)
+    await pi.ui.notify(await messaging.from_user(team, living(team, words[0]), words[1]))
 
 
 @agent_teams.subcommand
 async def stop(pi: Session, args: str) -> None:
     """Stop a worker: <name>."""
-    async with changing(pi) as team:
-        worker = team.roster.find(args)
-        await team.halt(worker, "stopped", STOPPED_BY_USER)
+    if not args:
+        raise PluginError("Give a name: /agent-teams stop <name>")
+    team = await team_of(pi)
+    worker = living(team, args)
+    await team.stop_for_user(worker)
     await pi.ui.notify(f"{worker.name} is stopped.")
 
 

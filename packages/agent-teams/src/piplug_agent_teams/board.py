@@ -114,6 +114,9 @@ class Board:
         pending = (it for it in self.items.values() if it.state == "pending")
         return [it for it in pending if not (it.recovery or it.nested or self.obstacle(it))]
 
+    def unfinished_first(self) -> list[Item]:
+        return sorted(self.items.values(), key=lambda it: not it.unfinished)
+
     def free_id(self, subject: str) -> str:
         slug = "-".join(re.findall(r"[^\W_]+", subject.casefold()))[:_SLUG_LENGTH].rstrip("-") or "work"
         id, number = slug, 1
@@ -211,6 +214,11 @@ class Board:
     def locate(self, claim: Claim, transcript: str | None, tree: Tree | None) -> Item:
         """Record where the attempt leaves its traces, so that a later one can go on from them."""
         return self._change(self._held(claim), transcript=transcript, tree=tree)
+
+    def extend(self, transcript: str, longer: str) -> None:
+        """Its worker has talked on since the attempt, and a retry should know what was said."""
+        for item in [it for it in self.items.values() if it.recovery and it.transcript == transcript]:
+            self._change(item, transcript=longer)
 
     def _held(self, claim: Claim) -> Item:
         if not self.holds(claim):

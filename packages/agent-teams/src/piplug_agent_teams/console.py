@@ -6,16 +6,14 @@ from contextlib import suppress
 from piplug import PluginError, Session
 from piplug.agents import Child
 from piplug.events import MessageEnd, MessageStart, MessageUpdate
-from piplug.messages import Message
-from piplug.views import Chosen, Entered, Pane, Pressed
+from piplug.views import Chosen, Entered, Pane, Pressed, Styled, View
 from piplug_agent_teams import messaging, screens
 from piplug_agent_teams.definitions import Definition
-from piplug_agent_teams.live import spending
+from piplug_agent_teams.live import short, spending
 from piplug_agent_teams.roster import Worker
 from piplug_agent_teams.screens import Subject
 from piplug_agent_teams.team import Team
 
-STOPPED_BY_USER = "The user stopped it."
 _FRAME = 0.1
 _JOINED_LATE = "…"
 
@@ -30,7 +28,10 @@ class Console:
         self._opened: Subject | None = None
         self._doomed: Worker | None = None
         self._status = ""
-        self._saved: tuple[str | None, list[Message]] = (None, [])
+        self._saved: tuple[str | None, View] = (None, [])
+        # Sorted once, so that no row moves from under the cursor. What is new joins at the end.
+        self._workers = dict.fromkeys(sorted(team.roster.all.values(), key=team.urgency))
+        self._items = dict.fromkeys(it.id for it in team.board.unfinished_first())
         self._streaming = ""
         self._watched: Child | None = None
         self._watch: asyncio.Task[None] | None = None
@@ -60,14 +61,15 @@ class Console:
         doomed, self._doomed = self._doomed, None
         match action:
             case Pressed("y") if doomed:
-                self._pi.start_task(team.halt(doomed, "stopped", STOPPED_BY_USER))
+                self._pi.start_task(team.stop_for_user(doomed))
+            case Entered(text) if isinstance(opened, Worker):
+                await messaging.from_user(team, opened, text)
             case _ if doomed:
                 pass
-            case Entered(text) if isinstance(opened, Worker):
-                self._status = await messaging.from_user(team, opened, text)
             case Chosen(subject):
-                self._opened = subject
-                await self._pane.show(scroll="end" if isinstance(subject, Worker) else "top")
+                await self._open(subject)
+            case Pressed("tab" | "shift+tab" as key) if opened:
+                await self._open(self._beside(opened, 1 if key == "tab" else -1))
             case Pressed("escape"):
                 self._opened = None
             case Pressed("tab"):
@@ -77,6 +79,21 @@ class Console:
                 team.reread_settings()
             case Pressed("x" | "ctrl+x", subject):
                 self._doomed = self._worker_of(opened or subject)
+
+    async def _open(self, subject: Subject) -> None:
+        self._opened = subject
+        await self._pane.show(scroll="end" if isinstance(subject, Worker) else "top")
+
+    def _beside(self, subject: Subject, step: int) -> Subject:
+        kind = (
+            self._workers
+            if isinstance(subject, Worker)
+            else self._items
+            if isinstance(subject, str)
+            else self._roles
+        )
+        subjects: list[Subject] = [*kind]
+        return subjects[(subjects.index(subject) + step) % len(subjects)]
 
     def _worker_of(self, subject: Subject | None) -> Worker:
         if isinstance(subject, str):
@@ -107,41 +124,52 @@ class Console:
         self._streaming = self._streaming + event.text if isinstance(event, MessageUpdate) else ""
         self._team.touch()
 
-    async def _messages(self, worker: Worker) -> list[Message]:
+    async def _transcript(self, worker: Worker) -> View:
+        key = worker.member.transcript
+        place = key if self._pi.file else "not stored"
         if worker.transcript:
-            return worker.transcript.messages
-        if self._saved[0] != (key := worker.member.transcript):
-            self._saved = (key, await self._team.archive.read(key))
+            return screens.transcript(worker.transcript.messages, place)
+        if self._saved[0] != key:
+            try:
+                self._saved = (key, screens.transcript(await self._team.archive.read(key), place))
+            except PluginError as error:
+                self._saved = (key, ["", Styled((str(error), "error"))])
         return self._saved[1]
 
     async def _draw(self) -> None:
         team, opened, show = self._team, self._opened, self._pane.show
         await self._listen(opened.child if isinstance(opened, Worker) else None)
-        messages = await self._messages(opened) if isinstance(opened, Worker) else []
+        transcript = await self._transcript(opened) if isinstance(opened, Worker) else []
         if opened is not self._opened:
             return
-        footer = screens.totals(team)
+        self._workers |= dict.fromkeys(team.roster.all.values())
+        self._items |= dict.fromkeys(team.board.items)
+        footer, keys = screens.totals(team), {"tab": "next", "shift+tab": "", "escape": "back"}
         if opened is None:
-            choices = screens.board(team) if self._on_board else screens.roster(team, self._roles)
-            page, other = ("Board", "roster") if self._on_board else ("Roster", "board")
+            if self._on_board:
+                page, other, choices = "Board", "roster", screens.board(team, self._items)
+            else:
+                page, other, choices = "Roster", "board", screens.roster(team, self._workers, self._roles)
             keys = {"tab": other, "x": "stop", "m": "model", "q": "close", "escape": ""}
             empty = "" if choices else "No work yet. Ask the model to delegate or to create some."
             await show(empty or [], title=f"Team · {page}", choices=choices, prompt=False)
         elif isinstance(opened, Worker):
-            keys, footer = {"ctrl+x": "stop", "escape": "back"}, spending(opened.member)
-            title = f"{opened.name} · {team.state_of(opened)}"
-            prompt = "" if opened.member.stopped or self._doomed else f"Message {opened.name}"
-            view = screens.worker_page(
-                opened, messages, "" if self._streaming == _JOINED_LATE else self._streaming
+            name, stopped, footer = short(opened.name), opened.member.stopped, spending(opened.member)
+            keys |= {} if stopped else {"ctrl+x": "stop"}
+            streaming = "" if self._streaming == _JOINED_LATE else self._streaming
+            await show(
+                screens.worker_page(team, opened, transcript, streaming),
+                title=f"{name} · {team.state_of(opened)}",
+                choices=[],
+                prompt=False if stopped else f"Message {name}",
             )
-            await show(view, title=title, choices=[], prompt=prompt or False)
         else:
-            keys = {"escape": "back", "q": "close"}
+            keys |= {"q": "close"}
             if isinstance(opened, str):
                 item = team.board.items[opened]
                 await show(screens.item_page(team, item), title=item.subject, choices=[])
             else:
                 await show(screens.role_page(opened), title=f"role {opened.name}", choices=[])
         if self._doomed:
-            keys, footer = {"y": "stop", "n": "keep", "escape": ""}, f"Stop {self._doomed.name}?"
+            keys, footer = {"y": "stop", "n": "keep", "escape": ""}, f"Stop {short(self._doomed.name)}?"
         await show(keys=keys, footer=self._status or footer)

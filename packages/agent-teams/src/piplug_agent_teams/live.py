@@ -3,6 +3,8 @@
 import asyncio
 import time
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from piplug.views import Styled, View, as_text
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     from piplug_agent_teams.team import Team
 
 MAX_ROWS = 6
+_NAME_LENGTH = 24
 _FRAME = 0.12
 _RPC_FRAME = 0.5
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
@@ -22,25 +25,45 @@ def colour_of(name: str) -> str:
     return _COLOURS[zlib.crc32(name.encode()) % len(_COLOURS)]
 
 
-def spending(member: Member) -> str:
+def short(name: str) -> str:
+    """Room for what follows it on a narrow screen. Long names tend to differ at their ends."""
+    return name if len(name) <= _NAME_LENGTH else f"{name[: _NAME_LENGTH - 9]}…{name[-8:]}"
+
+
+def usage(member: Member) -> str:
     tokens = f"{member.tokens / 1000:.1f}k" if member.tokens >= 1000 else str(member.tokens)
-    return f"{member.turns} turn{'s' * (member.turns != 1)} · {tokens} tokens · ${member.cost:.3f}"
+    return f"{member.turns} turn{'s' * (member.turns != 1)} · {tokens} tokens"
+
+
+def spending(member: Member) -> str:
+    return f"{usage(member)} · ${member.cost:.3f}"
 
 
 class LiveRows:
     def __init__(self, team: "Team") -> None:
         self._team = team
         self._task: asyncio.Task[None] | None = None
+        self.hidden = False
 
     def show(self) -> None:
         if self._team.pi.has_ui:
             self._task = self._task or self._team.pi.start_task(self._draw_while_busy())
 
+    @contextmanager
+    def out_of_the_way(self) -> Iterator[None]:
+        """For the console, which says the same and needs the whole screen."""
+        self.hidden = True
+        try:
+            yield
+        finally:
+            self.hidden = False
+            self.show()
+
     async def _draw_while_busy(self) -> None:
         pi, shown = self._team.pi, ""
         while True:
             await asyncio.sleep(_FRAME if pi.mode == "tui" else _RPC_FRAME)
-            if not (busy := self._team.roster.busy()):
+            if self.hidden or not (busy := self._team.roster.busy()):
                 break
             view = self._view(busy)
             if (text := as_text(view)) != shown:
@@ -52,7 +75,7 @@ class LiveRows:
 
     def _view(self, busy: list[Worker]) -> View:
         seats = self._team.seats
-        ordered = sorted(busy, key=lambda it: seats.queued(it.handle))
+        ordered = sorted(busy, key=self._team.urgency)
         rows = [self._row(it) for it in ordered[:MAX_ROWS]]
         if rest := ordered[MAX_ROWS:]:
             queued = sum(seats.queued(it.handle) for it in rest)
@@ -68,7 +91,7 @@ class LiveRows:
         elapsed = f" {now - worker.began_at:.0f}s" if moving else ""
         return Styled(
             (f"{glyph} ", "accent"),
-            (worker.name, f"bold {colour_of(worker.name)}"),
+            (short(worker.name), f"bold {colour_of(worker.name)}"),
             (f"{elapsed} ", "dim"),
             (
                 doing.get(state, f"{state}: {worker.activity}")[:80],

@@ -63,6 +63,9 @@ class Mailbox:
     def lasting(self) -> list[Letter]:
         return [it for it in self.unread.values() if not it.fleeting]
 
+    def check_room(self, owner: str, letter: Letter) -> None:
+        check_room(owner, [it.text for it in (letter, *self.unread.values())])
+
     def put(self, letter: Letter, *, handed: bool = False) -> None:
         self.unread[letter.id] = letter
         (self.handed.add if handed else self.handed.discard)(letter.id)

@@ -66,7 +66,7 @@ def _finished(team: Team, worker: Worker, *, for_leader: bool) -> str | None:
     """What to say instead of delivering, if the worker will read no more."""
     if not worker.member.stopped and (worker.member.resident or team.state_of(worker) != "idle"):
         return None
-    item = team.board.items.get(worker.member.last_work or "")
+    item = team.work_of(worker)
     if item is None:
         raise PluginError(f"{worker.handle} is stopped, so nothing was sent.")
     result = result_of(team, item, for_leader=for_leader)
@@ -79,15 +79,13 @@ async def _give(team: Team, worker: Worker, letter: Letter) -> str:
     taken = answered or await team.hand(worker, letter)
     worker.log.append(f"From {letter.sender}: {letter.text}")
     team.changed()
-    state = team.state_of(worker)
-    held = not taken and (
-        worker.reviewing or state in ("queued", "parked") or team.board.held_by(worker.handle)
-    )
+    await asyncio.sleep(0)  # one that this has roused takes a seat, or its place in the queue
+    held = not taken and (team.seats.queued(worker.handle) or team.board.held_by(worker.handle))
     return f"It waits for {worker.name} to take its next turn." if held else f"Sent to {worker.name}."
 
 
 def _give_leader(team: Team, sender: Worker, letter: Letter) -> str:
     check_room(LEADER, [letter.text, *(it.text for it in team.outbox.waiting)])
-    sender.owes_reply = False
+    sender.owes_reply.discard(LEADER)
     team.tell_leader(sender, "question" if letter.request else "message", str(letter))
     return "Sent to the leader."

@@ -21,7 +21,7 @@ def result_of(team: Team, item: Item, *, for_leader: bool) -> str:
 def listing(team: Team, *, for_leader: bool) -> str:
     """Unfinished work first, as a long list is cut at its end."""
     lines = []
-    for item in sorted(team.board.items.values(), key=lambda it: not it.unfinished):
+    for item in team.board.unfinished_first():
         lines.append(wording.line_of(item, team.board))
         lines += [f"  {line}" for line in result_of(team, item, for_leader=for_leader).splitlines()]
     return "\n".join(lines) or "The board is empty."
@@ -65,7 +65,6 @@ async def release(team: Team, id: str, reason: str) -> str:
     if not item.owner:
         raise PluginError(f"{id} is {item.status}, and nobody holds it.")
     report = await team.halt(team.roster.all[item.owner], "released", reason, takes_report=not item.nested)
-    team.offer_work()
     return report or wording.line_of(team.board.get(id), team.board)
 
 

@@ -80,7 +80,8 @@ class Worker:
     turns_used: int = 0
     """Since its last assignment."""
     last_sender: str | None = None
-    owes_reply: bool = False
+    owes_reply: set[str] = field(default_factory=set)
+    """Who has written to it since its chat began."""
     heard: set[tuple[str, int]] = field(default_factory=set)
     noticed_at: float | None = None
     log: deque[str] = field(default_factory=lambda: deque(maxlen=20))

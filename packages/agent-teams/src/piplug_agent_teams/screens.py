@@ -1,13 +1,13 @@
 """What the console's pages show."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from piplug.messages import AssistantMessage, Message, ToolResultMessage, UserMessage
+from piplug.messages import AssistantMessage, CallPart, Message, ToolResultMessage, UserMessage
 from piplug.views import Choice, Markdown, Styled, View
 from piplug_agent_teams.board import Item
 from piplug_agent_teams.conversation import describe_call
 from piplug_agent_teams.definitions import Definition
-from piplug_agent_teams.live import spending
+from piplug_agent_teams.live import short, usage
 from piplug_agent_teams.roster import Worker
 from piplug_agent_teams.rows import for_people
 from piplug_agent_teams.team import Team
@@ -17,33 +17,46 @@ Subject = Worker | Definition | str
 """A worker, a role, or the id of an item."""
 _MESSAGES_SHOWN = 200
 _RESULT_LINES = 3
+_LETTERS_SHOWN = 10
+_END_SHOWN = 500
 
 
 def totals(team: Team) -> str:
-    workers, items = team.roster.all.values(), team.board.items.values()
-    done, cost = sum(it.state == "completed" for it in items), sum(it.member.cost for it in workers)
-    model = team.options.model or "the leader's"
-    return f"{len(team.roster.busy())} busy · {done} of {len(items)} done · ${cost:.3f} · model: {model}"
+    states = [it.state for it in team.board.items.values() if it.state != "superseded"]
+    done = f"{states.count('completed')} of {len(states)} done"
+    cost, model = sum(it.member.cost for it in team.roster.all.values()), team.options.model or "the leader's"
+    return f"{len(team.roster.busy())} busy · {done} · ${cost:.3f} · model: {model}"
 
 
-def roster(team: Team, roles: Sequence[Definition]) -> list[Choice[Subject]]:
-    workers = [
-        Choice(f"{it.name} · {team.state_of(it)}", it, spending(it.member)) for it in team.roster.all.values()
-    ]
-    return [*workers, *(Choice(f"role {it.name}", it, it.description or "") for it in roles)]
+def _worker_choice(team: Team, worker: Worker) -> Choice[Subject]:
+    """A narrow list has no descriptions, so the cost is in the label."""
+    item, unread = team.work_of(worker), len(worker.mail)
+    details = [usage(worker.member), unread and f"{unread} unread", item and item.subject]
+    label = f"{short(worker.name)} · {team.state_of(worker)} · ${worker.member.cost:.3f}"
+    return Choice(label, worker, " · ".join(it for it in details if it))
 
 
-def board(team: Team) -> list[Choice[Subject]]:
+def roster(team: Team, workers: Iterable[Worker], roles: Sequence[Definition]) -> list[Choice[Subject]]:
+    choices = [_worker_choice(team, it) for it in workers]
+    return [*choices, *(Choice(f"role {it.name}", it, title_of(it.description or "")) for it in roles)]
+
+
+def _obstacle(team: Team, item: Item) -> str:
+    return for_people(team.board.obstacle(item) or "") if item.state == "pending" else ""
+
+
+def board(team: Team, ids: Iterable[str]) -> list[Choice[Subject]]:
+    """`pending/recovery-required` would leave a narrow list no room for the subject."""
     choices: list[Choice[Subject]] = []
-    for item in team.board.items.values():
-        obstacle = team.board.obstacle(item) if item.state == "pending" else None
-        detail = for_people(item.owner or obstacle or title_of(item.note))
-        choices.append(Choice(f"{item.status} · {item.subject}", item.id, detail))
+    for item in (team.board.items[id] for id in ids):
+        status = "needs retry" if item.recovery else "parked" if item.parked else item.state
+        detail = for_people(item.owner or _obstacle(team, item) or title_of(item.note))
+        choices.append(Choice(f"{status} · {item.subject}", item.id, detail))
     return choices
 
 
 def summary(team: Team, roles: Sequence[Definition]) -> str:
-    workers = [f"  {it.label}: {it.description}" for it in roster(team, roles)]
+    workers = [f"  {it.label}: {it.description}" for it in roster(team, team.roster.all.values(), roles)]
     items = [f"  {for_people(line_of(it, team.board))}" for it in team.board.items.values()]
     return "\n".join([totals(team), "Roster", *workers, "Board", *(items or ["  empty"])])
 
@@ -68,42 +81,75 @@ def item_page(team: Team, item: Item) -> View:
         State=item.status,
         Owner=for_people(item.owner or ""),
         Needs=", ".join(team.board.items[id].subject for id in item.depends_on),
+        Blocked=_obstacle(team, item),
         Resources=", ".join(item.resources),
         Review=item.verify,
         Check=item.check,
         Branch=item.tree.branch if item.tree else None,
-        Note=item.note,
+        Note=for_people(item.note),
     )
     result: list[View] = ["", Styled(("Result", "bold")), Markdown(item.result)] if item.result else []
     return [*facts, "", Markdown(item.description), *result]
 
 
-def worker_page(worker: Worker, messages: Sequence[Message], streaming: str) -> View:
-    member = worker.member
+def worker_page(team: Team, worker: Worker, transcript: View, streaming: str) -> View:
+    """The page follows its end, so what is true now comes last."""
+    member, item = worker.member, team.work_of(worker)
     tools = _rights(member.role, member.role.tools is None)
     view = _facts(Model=member.model or member.role.model, Tools=tools, Boss=member.boss)
     view += [Styled((f"✉ {title_of(for_people(line))}", "dim"), wrap=False) for line in worker.log]
-    if len(messages) > _MESSAGES_SHOWN:
-        view.append(
-            Styled((f"{len(messages) - _MESSAGES_SHOWN} earlier messages: {member.transcript}", "dim"))
-        )
-    for message in messages[-_MESSAGES_SHOWN:]:
-        view += _message(message)
-    return [*view, "", Markdown(streaming)] if streaming else view
+    view.append(transcript)
+    if streaming:
+        view += ["", Markdown(streaming)]
+    if worker.reviewing or team.seats.queued(worker.handle):
+        now = f"In review: {worker.activity}" if worker.reviewing else "It waits in the queue."
+        view += ["", Styled((now, "muted"), wrap=False)]
+    elif item and item.note and not worker.task:
+        view += ["", Styled((clipped(f"{item.subject}: {for_people(item.note)}"), "warning"))]
+    if len(unread := worker.mail) > _LETTERS_SHOWN:
+        view += ["", Styled((f"{len(unread) - _LETTERS_SHOWN} more unread", "dim"))]
+    for letter in unread[-_LETTERS_SHOWN:]:
+        source = f"Unread, from {letter.sender or 'its worker'}: "
+        view += ["", Styled((source, "warning"), clipped(for_people(letter.text)))]
+    return view
 
 
-def _message(message: Message) -> list[View]:
+def transcript(messages: Sequence[Message], place: str | None) -> View:
+    earlier = len(messages) - _MESSAGES_SHOWN
+    cut = [Styled((f"{earlier} earlier messages: {place}", "dim"))] if earlier > 0 else []
+    return [cut, *map(_message, messages[-_MESSAGES_SHOWN:])]
+
+
+def _call(call: CallPart) -> list[View]:
+    """A question or a result is there to be read, so one line of it will not do."""
+    given = call.arguments
+    if call.name == "agent_event":
+        head, text = f"agent_event {given.get('to') or ''}", given.get("message")
+    else:
+        head, text = describe_call(call), call.name == "work" and given.get("result")
+    line = Styled((f"● {head}", "toolTitle"), wrap=False)
+    return [line, Markdown(str(text))] if text else [line]
+
+
+def _abridged(text: str) -> str:
+    """With its end, because mail follows the task in one message."""
+    start, end = clipped(text[:-_END_SHOWN]), text[-_END_SHOWN:]
+    return text if start + end == text else f"{start}\n{end}"
+
+
+def _message(message: Message) -> View:
     if isinstance(message, UserMessage):
-        return ["", Styled(("› ", "accent"), (clipped(message.text), "userMessageText"))]
+        return ["", Styled(("› ", "accent"), (_abridged(message.text), "userMessageText"))]
     if isinstance(message, AssistantMessage):
-        said: list[View] = ["", Markdown(message.text)] if message.text.strip() else []
-        said += [Styled((f"● {describe_call(it)}", "toolTitle"), wrap=False) for it in message.calls]
-        return (
-            [*said, Styled((message.error_message or "", "error"))]
-            if message.stop_reason == "error"
-            else said
-        )
+        said: View = ["", Markdown(message.text)] if message.text.strip() else []
+        error = [Styled((message.error_message or "", "error"))] if message.stop_reason == "error" else []
+        return [said, *map(_call, message.calls), error]
     if isinstance(message, ToolResultMessage):
-        lines = message.text[:2_000].strip().split("\n")[:_RESULT_LINES]
-        return [Styled((f"  {line}", "error" if message.is_error else "dim"), wrap=False) for line in lines]
+        text, style = message.text.strip(), "error" if message.is_error else "dim"
+        if message.tool_name == "agent_event":
+            return Styled((clipped(text), style))
+        lines = text[:2_000].split("\n")[:_RESULT_LINES]
+        if more := text.count("\n") + 1 - len(lines):
+            lines.append(f"… {more} more line{'s' * (more != 1)}")
+        return [Styled((f"  {line}", style), wrap=False) for line in lines]
     return []

@@ -132,12 +132,14 @@ class Shift:
 class Chat(Shift):
     async def perform(self) -> None:
         worker = self.worker
-        worker.owes_reply = any(it.sender == LEADER for it in worker.mailbox.waiting)
+        worker.owes_reply = {it.sender for it in worker.mailbox.waiting}
         ending = await self.run(self._reply)
         await self.close()
         if ending.status == COMPLETED:
-            if worker.owes_reply and self.result:
+            if LEADER in worker.owes_reply and self.result:
                 self.team.tell_leader(worker, "message", f"Message from {worker.name}:\n{self.result}")
+            if USER in worker.owes_reply and self.result:
+                await self.team.tell_user(worker, self.result)
         elif not worker.halt:
             worker.member.stopped = True
             self.team.report(
@@ -145,9 +147,11 @@ class Chat(Shift):
             )
 
     async def _reply(self) -> None:
-        member = self.worker.member
+        member, earlier = self.worker.member, self.worker.member.transcript
         # It has a worktree only for work, and must not edit the main checkout meanwhile.
-        resumed = await self.open(member.transcript, None, read_only=bool(member.role.worktree))
+        resumed = await self.open(earlier, None, read_only=bool(member.role.worktree))
+        if earlier and member.transcript:
+            self.team.board.extend(earlier, member.transcript)
         self.result = await self.talk("" if resumed else wording.greeting(member))
 
 

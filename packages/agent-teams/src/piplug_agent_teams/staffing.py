@@ -147,8 +147,7 @@ async def inspect(team: Team, address: str | None) -> str:
         roles = [f"{it.name}: {wording.title_of(it.description or '')}" for it in await team.roles.known()]
         return "\n".join([*lines, "Roles:", *roles])
     worker = team.roster.find(address)
-    member, held = worker.member, team.board.held_by(worker.handle)
-    item = held or team.board.items.get(member.last_work or "")
+    member, item = worker.member, team.work_of(worker)
     return "\n".join(
         [
             f"{worker.name} is {team.state_of(worker)}. {wording.unread(worker)}".strip(),
@@ -166,5 +165,4 @@ async def stop(team: Team, pi: Session, address: str) -> str:
         raise PluginError("You can stop only the workers that you started.")
     reason = f"{caller.name if caller else 'The leader'} stopped it."
     report = await team.halt(worker, "stopped", reason, takes_report=True)
-    team.offer_work()
     return report or f"{worker.name} is stopped."

@@ -14,7 +14,7 @@ from piplug_agent_teams import wording
 from piplug_agent_teams.board import Board, Item
 from piplug_agent_teams.delivery import Outbox, Reports
 from piplug_agent_teams.live import LiveRows
-from piplug_agent_teams.mail import LEADER, USER, Letter, Questions, check_room, new_id
+from piplug_agent_teams.mail import LEADER, USER, Letter, Questions, new_id
 from piplug_agent_teams.options import Options
 from piplug_agent_teams.roles import Roles
 from piplug_agent_teams.roster import Halt, Roster, Worker
@@ -28,6 +28,7 @@ _SAVE_AFTER = 0.1
 _LEADER_FIRST = 5
 _ITEMS_IN_NOTICE = 10
 _NAMES_IN_FOOTER = 8
+_URGENCY = {"asking": 0, "stalled": 0, "parked": 0, "queued": 2, "idle": 3, "stopped": 4}
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class Team:
         self.worktrees = Worktrees()
         self.outbox = Outbox(pi, parts.reports, parts.turn_ended, self.save, self._footer)
         self._store = Store(pi, parts.changes)
-        self._rows = LiveRows(self)
+        self.rows = LiveRows(self)
         self._news = asyncio.Event()
         self._read_for: str | None = None
         self._advised: set[str] = set()
@@ -180,12 +181,20 @@ class Team:
             return "stalled"
         return "in review" if worker.reviewing else "starting" if worker.activity == "starting" else "working"
 
+    def work_of(self, worker: Worker) -> Item | None:
+        """What it holds, or else what it last held."""
+        return self.board.held_by(worker.handle) or self.board.items.get(worker.member.last_work or "")
+
+    def urgency(self, worker: Worker) -> int:
+        """For sorting: first those that need attention, then those at work."""
+        return _URGENCY.get(self.state_of(worker), 1)
+
     def rouse(self, worker: Worker) -> None:
         """It has work or mail."""
         if not worker.task:
             worker.does("starting")
             worker.task = self.pi.start_task(self._serve(worker))
-            self._rows.show()
+            self.rows.show()
         self.changed()
 
     async def _serve(self, worker: Worker) -> None:
@@ -234,8 +243,15 @@ class Team:
             report = halt.report
         if (parked := self.board.held_by(worker.handle)) and parked.parked:
             self.board.release(parked.claim, reason, recovery=status == "stopped", result=parked.result)
-        self.changed()
+            if not takes_report:
+                head = f"{worker.name}: {status} ({parked.id}). {reason}"
+                self.report(worker, status, f"{head}\n{wording.retry(worker.member)}", parked)
+        self.offer_work()
         return report
+
+    async def stop_for_user(self, worker: Worker) -> None:
+        await self.halt(worker, "stopped", "The user stopped it.")
+        await self.commit()
 
     # Reports and mail
 
@@ -255,15 +271,20 @@ class Team:
         self.outbox.add(_notice(worker.name, status, text))
         self.changed()
 
+    async def tell_user(self, worker: Worker, text: str) -> None:
+        """In the console the user reads it on the worker's page."""
+        if not self.rows.hidden:
+            await self.pi.ui.notify(f"{worker.name}: {wording.clipped(text)}")
+
     async def hand(self, worker: Worker, letter: Letter) -> bool:
         """Returns whether a running conversation took it. Otherwise it waits for the next."""
-        check_room(worker.name, [letter.text, *(it.text for it in worker.mailbox.unread.values())])
+        worker.mailbox.check_room(worker.name, letter)
         if worker.child and not (worker.reviewing or worker.submission):
             urgent = letter.request or letter.sender in ("", LEADER, USER, worker.member.boss)
             worker.receive(letter, handed=True)
             with suppress(PiError):  # it has just closed
                 if await worker.child.steer(str(letter), when="steer" if urgent else "followUp"):
-                    worker.owes_reply |= letter.sender == LEADER
+                    worker.owes_reply.add(letter.sender)
                     return True
         worker.receive(letter)
         self.rouse(worker)
