@@ -1,5 +1,6 @@
 """The soak's own plugin: a gate that must never open, and records that must never be lost."""
 
+import gc
 import json
 
 from pydantic import BaseModel
@@ -17,12 +18,18 @@ class Counter(BaseModel):
     count: int = 0
 
 
+class Witness:
+    pass
+
+
+witness = plugin.state(Witness)
 lines = plugin.entries(Line)
 settings = plugin.settings(Counter)
 
 
 @plugin.gate
 async def forbid(pi, call):
+    witness.get(pi)
     return Block("Never.") if "forbidden" in str(call.input) else None
 
 
@@ -41,3 +48,11 @@ async def count(pi):
 @plugin.command
 async def trip(pi):
     raise RuntimeError("tripped")
+
+
+@plugin.command
+async def sessions(pi):
+    """How many sessions' states are in memory."""
+    witness.get(pi)
+    gc.collect()
+    await pi.ui.notify(f"sessions {sum(type(it) is Witness for it in gc.get_objects())}")

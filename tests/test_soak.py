@@ -3,16 +3,17 @@
 import json
 import os
 import random
-import shutil
+import re
+import subprocess
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 import pytest
 
 from piplug import PiError
-from piplug.testing import Call, Fail, Reply
+from piplug.testing import Call, Fail, PiHome, Reply
 
 STEPS = int(os.environ.get("PIPLUG_SOAK_STEPS", "120"))
 SEED = int(os.environ.get("PIPLUG_SOAK_SEED", "1"))
@@ -23,6 +24,73 @@ COMMANDS = [
     *("/btw why?", "/recap now", "/vision status", "/kagi-key-status", "/keyboard status", "/agent-teams"),
     *("/todos", "/notify status", "/trip"),
 ]
+FAULTS = {
+    "full": ('cat /dev/zero > "$HOME/ballast" || test -e "$HOME/ballast"', 'rm "$HOME/ballast"'),
+    "read_only": ('mount --bind -o ro "$HOME" "$HOME"', 'umount --lazy "$HOME"'),
+}
+CENSUS = """
+import { setFlagsFromString } from "node:v8";
+import { runInNewContext } from "node:vm";
+setFlagsFromString("--expose-gc");
+export default (pi) => pi.registerCommand("heap", {
+  async handler(_, { ui }) {
+    runInNewContext("gc")({ type: "major", execution: "sync", flavor: "last-resort" });
+    ui.notify(`heap ${process.memoryUsage().heapUsed}`);
+  },
+});
+"""
+
+
+class Disk:
+    """Moves the home to a small file system that only this home's Pis see, in a user namespace."""
+
+    def __init__(self, pi):
+        self.pi, command = pi, pi.command
+        script = 'mount -t tmpfs -o size=32m disk "$HOME" && cp -a . "$HOME" && echo mounted && cat'
+        self.holder = subprocess.Popen(
+            ["unshare", "--map-root-user", "--mount", "sh", "-c", script],
+            cwd=pi.home,
+            env=pi.env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        assert self.holder.stdout.readline() == b"mounted\n", "The soak needs user namespaces."
+        self.enter = ["nsenter", f"--target={self.holder.pid}", "--user", "--mount", "--preserve-credentials"]
+        pi.command = lambda *args: [*self.enter, "env", "-C", str(pi.project), *command(*args)]
+        self.home, self.agent_dir = self.outside(pi.home), self.outside(pi.agent_dir)
+
+    def outside(self, path):
+        return Path(f"/proc/{self.holder.pid}/root{path}")
+
+    def adopt(self, folder):
+        """Puts a folder from elsewhere on this disk."""
+        if not folder.is_symlink():
+            (self.home / "adopted" / folder.name).mkdir(parents=True)
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            folder.symlink_to(self.pi.home / "adopted" / folder.name)
+
+    def run(self, script):
+        subprocess.run([*self.enter, "sh", "-c", script], env=self.pi.env, check=True, capture_output=True)
+
+    @contextmanager
+    def fault(self, name):
+        begin, end = FAULTS[name]
+        self.run(begin)
+        yield
+        self.run(end)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with suppress(OSError):
+            print((self.agent_dir / "piplug/host.log").read_text(errors="replace")[-2000:])
+        self.holder.communicate()
+
+
+def sessions(pi):
+    """Off the faulty disk: Pi answers nothing that it cannot store."""
+    return "--session-dir", pi.home.parent / "sessions"
 
 
 class Model:
@@ -31,10 +99,16 @@ class Model:
     def __init__(self):
         self.chance = random.Random(SEED)
         self.workers = 0
-        self.stalling = False
+        self.stalling = self.calm = False
+        self.orders = {}
 
     def __call__(self, request):
         last = request.messages[-1]
+        for message in request.messages[-5:]:
+            if message.role == "user" and message.text in self.orders:
+                return self.orders.pop(message.text)
+        if self.calm:
+            return "Done."
         if self.stalling or (last.role == "user" and last.text == "stall"):
             return Reply("Half", hang=True)
         if last.role == "tool" and self.chance.random() < 0.7:
@@ -72,19 +146,34 @@ def kill_host(pid):
 
 
 @pytest.fixture
-def soaked(pi):
+def disk(pi):
     pi.extension("ledger.py", Path(__file__).with_name("ledger.py"))
+    pi.extension("census.js", CENSUS)
     pi.model.default = Model()
-    yield pi
+    with Disk(pi) as disk:
+        disk.adopt(pi.project / ".pi/agents")
+        yield disk
     assert not list(pi.project.rglob("forbidden"))
     assert pi.model.refusals == []
 
 
 class Actions:
-    def __init__(self, pi):
-        self.pi, self.rpc, self.chance = pi, pi.rpc(), random.Random(SEED)
+    def __init__(self, disk):
+        self.disk, self.pi, self.model, self.chance = (
+            disk,
+            disk.pi,
+            disk.pi.model.default,
+            random.Random(SEED),
+        )
         self.kept = []
         self.counted = self.written = 0
+        self.files = {}
+        """Text that a plugin said it had saved, by its file."""
+        self.rpc = self.pi.rpc("--approve", *sessions(self.pi))
+        self.adopt_transcripts()
+
+    def adopt_transcripts(self):
+        self.disk.adopt(self.rpc.session_file.with_suffix(".team"))
 
     def say(self, text):
         """Returns its notices. A worker's report may have started a run of its own."""
@@ -100,22 +189,35 @@ class Actions:
         self.say(self.chance.choice(COMMANDS))
 
     def abort(self):
-        self.pi.model.default.stalling = True
+        self.model.stalling = True
         self.rpc.prompt("work", wait=False, streamingBehavior="steer")
         self.rpc.wait_until(lambda: self.rpc.send("get_state")["isStreaming"])
         time.sleep(self.chance.random() / 20)
-        self.pi.model.default.stalling = False
+        self.model.stalling = False
         self.rpc.send("clear_queue")
         self.rpc.abort()
         self.rpc.wait_settled()
 
     def new(self):
         self.rpc.send("new_session")
+        self.adopt_transcripts()
         self.kept = []
 
-    def fork(self):
+    def clone(self):
         if any(message["role"] == "assistant" for message in self.rpc.messages()):
             self.rpc.send("clone")
+            self.adopt_transcripts()
+
+    def fork(self):
+        if messages := self.rpc.send("get_fork_messages")["messages"]:
+            self.rpc.send("fork", entryId=self.chance.choice(messages)["entryId"])
+            self.adopt_transcripts()
+            self.kept = []
+
+    def resume(self):
+        """From here on, what is kept is what reached the session's file."""
+        if (file := self.rpc.session_file).exists():
+            self.rpc.send("switch_session", sessionPath=str(file))
 
     def reload(self):
         with suppress(PiError):  # Pi refuses during a run
@@ -135,31 +237,100 @@ class Actions:
                 assert set(stored) >= {*self.kept, self.written}
                 self.kept = stored
         self.counted += "counted" in self.say("/count")
-        saved = json.loads((self.pi.agent_dir / "settings.json").read_text())
+        saved = json.loads((self.disk.agent_dir / "settings.json").read_text())
         assert saved["defaultModel"] == "text"
         assert saved.get("ledger", {"count": 0})["count"] >= self.counted
 
-    def full_disk(self):
-        """No file of the host's can grow, its log included."""
-        limited = hosts(self.rpc.pid)
-        for limit in 0, psutil.RLIM_INFINITY:
-            for host in limited:
-                with suppress(psutil.NoSuchProcess):
-                    host.rlimit(psutil.RLIMIT_FSIZE, (limit, psutil.RLIM_INFINITY))
-            for action in self.store, self.prompt, self.command, lambda: self.say("/trip"):
-                action()
+    def order(self, *calls):
+        """Has the model make these calls, and returns their results once it has answered them."""
+        self.written += 1
+        text, before = f"order {self.written}", len(self.rpc.tool_results)
+        self.model.orders[text] = list(calls)
+        self.say(text)
+        assert text not in self.model.orders
+        return self.rpc.tool_results[before:]
 
-    def unwritable_folder(self):
-        """A file in the place of piplug's folder refuses writes even from root."""
-        folder = self.pi.agent_dir / "piplug"
-        shutil.rmtree(folder, ignore_errors=True)
-        with suppress(OSError):
-            folder.touch()
-        self.reload()
+    def dialog(self, title):
+        while title not in (dialog := self.rpc.dialog()).title:
+            dialog.cancel()
+        return dialog
+
+    def write_everywhere(self):
+        """Returns the stores that said they had taken it."""
+        counted, taken = self.counted, set()
+        self.say("/plan exit")
         self.store()
-        self.prompt()
-        with suppress(OSError):
-            folder.unlink()
+        mark = f"mark{self.written}"
+        for result in self.order(Call("write", path="forbidden", content="")):
+            assert (result.text, result.is_error) == ("Never.", True)
+        (written,) = self.order(Call("write", path=f"{mark}.txt", content=mark))
+        assert not written.is_error
+        assert self.rpc.messages()[-1]["stopReason"] == "stop"
+        self.turn = f"order {self.written}", self.pi.project / f"{mark}.txt"
+        definition = {"prompt": mark, "tools": ["read"], "persist": True}
+        (saved,) = self.order(Call("agent", action="delegate", name=mark, prompt=mark, definition=definition))
+        if not saved.is_error:
+            taken.add("agent")
+            self.files[f"adopted/agents/{mark}.local.md"] = mark
+        self.order(Call("agent", action="delegate", name=f"{mark}b", prompt=mark))
+        self.say("/plan start")
+        (planned,) = self.order(Call("plan_write", markdown=f"# {mark}"))
+        if not planned.is_error:
+            self.dialog(mark).cancel()
+            taken.add("plan")
+            self.files[f".pi/agent/plans/{mark}.md"] = mark
+        self.order(Call("write", path="planning", content=""), Call("bash", command="touch planning"))
+        assert not (self.pi.project / "planning").exists()
+        self.say("/plan exit")
+        self.say("/trip")
+        return taken | ({"settings"} if self.counted > counted else set())
+
+    def undo(self, prompt, file):
+        self.rpc.wait_settled()
+        self.rpc.prompt("/local-history", wait=False)
+        history = self.dialog("Local history")
+        history.answer(next(option for option in history.options if re.search(rf"{prompt}\b", option)))
+        self.dialog(prompt).answer(True)
+        self.rpc.wait_settled()
+        assert not file.exists()
+
+    def fault(self, name):
+        """First on a host that has its files open, then on one that starts with a stale manifest."""
+        self.model.calm = True
+        self.new()  # ends the workers, whose reports would start runs at any time
+        assert self.write_everywhere() == {"settings", "agent", "plan"}
+        turn = self.turn
+        transcripts = {it: it.read_bytes() for it in self.disk.home.glob("adopted/*.team/*.jsonl")}
+        (self.disk.agent_dir / "extensions/ledger.py").touch()
+        with self.disk.fault(name):
+            taken = self.write_everywhere()
+            self.rpc.reload()
+            taken |= self.write_everywhere()
+            self.model.calm = False
+            for action in self.prompt, self.command, self.kill_mid_run, self.prompt, self.store:
+                action()
+        assert not taken
+        self.model.calm = True
+        self.rpc.wait_settled()
+        self.resume()
+        self.store()
+        self.new()
+        self.reload()
+        assert all(text in (self.disk.home / file).read_text() for file, text in self.files.items())
+        assert transcripts
+        assert all(file.read_bytes().startswith(data) for file, data in transcripts.items())
+        self.undo(*turn)
+        self.model.calm = False
+
+    def full_disk(self):
+        self.fault("full")
+
+    def read_only_disk(self):
+        self.fault("read_only")
+
+    def figure(self, command):
+        (notice,) = [it for it in self.say(f"/{command}") if it.startswith(command)]
+        return int(notice.split()[1])
 
 
 WEIGHTS = {
@@ -168,31 +339,37 @@ WEIGHTS = {
     "store": 10,
     "abort": 8,
     "new": 5,
-    "fork": 4,
+    "clone": 2,
+    "fork": 2,
+    "resume": 2,
     "reload": 3,
     "kill_mid_run": 3,
-    "full_disk": 2,
-    "unwritable_folder": 1,
+    "full_disk": 0.5,
+    "read_only_disk": 0.5,
 }
 
 
-def test_over_rpc(soaked):
-    actions = Actions(soaked)
+def test_over_rpc(disk):
+    actions = Actions(disk)
     rpc, process = actions.rpc, psutil.Process(actions.rpc.pid)
     names = [*WEIGHTS, *actions.chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS)]
-    files = []
+    files, heaps = [], []
     for step, name in enumerate(names):
         print(step, name)
         getattr(actions, name)()
         files.append(process.num_fds())
         assert [error for error in rpc.errors if "Wait for the current response" not in error] == []
+        if name == "new":
+            assert actions.figure("sessions") == 1
+            heaps.append(actions.figure("heap"))
         if step % 50 == 0:
-            rpc.events.clear()
-            soaked.model.requests.clear()
-            print(f"Pi has {process.memory_info().rss / 1e6:.0f} MB")
+            rpc.events[:] = [it for it in rpc.events if it.get("method") in ("select", "confirm")]
+            disk.pi.model.requests.clear()
     actions.new()
     actions.store()
     assert actions.kept == [actions.written]
+    print("Pi's live heap, in MB:", [round(heap / 1e6) for heap in heaps])
+    assert min(heaps[-3:]) <= 1.25 * heaps[0]
     assert min(files[-20:]) <= min(files[:20]) + 10
     rpc.wait_until(lambda: len(process.children(recursive=True)) == 1, timeout=5)
     left = process.children(recursive=True)
@@ -200,17 +377,32 @@ def test_over_rpc(soaked):
     assert [it for it in psutil.wait_procs(left, timeout=5)[1] if it.status() != psutil.STATUS_ZOMBIE] == []
 
 
-def test_in_the_terminal(soaked):
-    chance, terminal = random.Random(SEED), soaked.terminal()
+@pytest.mark.parametrize(("fault", "error"), [("full", "ENOSPC"), ("read_only", "EROFS")])
+def test_what_pi_alone_does_not_survive(fault, error):
+    """The reason for what the soak leaves out. If this fails, the soak can take more."""
+    with PiHome(link=False) as pi, Disk(pi) as disk:
+        rpc = pi.rpc()
+        rpc.prompt("hello")
+        with disk.fault(fault):
+            rpc.prompt("more than the file's last block has room for " * 2000)
+            assert error in rpc.messages()[-1]["errorMessage"]
+            assert len(pi.model.requests) == 1
+            if fault == "read_only":
+                with pytest.raises(PiError, match=r"EROFS.*trust"):
+                    rpc.send("new_session")
+
+
+def test_in_the_terminal(disk):
+    chance, terminal, full = random.Random(SEED), disk.pi.terminal(*sessions(disk.pi)), False
+    typed = [*COMMANDS, *["work"] * 10, "stall", "/new", "/reload", "/plan", "/local-history"]
     for step in range(STEPS):
-        action = chance.choices(["submit", "key", "resize", "kill"], [10, 6, 3, 0.3])[0]
+        action = chance.choices(["submit", "key", "resize", "disk", "kill"], [10, 6, 3, 1.5, 0.3])[0]
         print(step, action)
         if action == "submit":
-            terminal.submit(
-                chance.choice(
-                    [*COMMANDS, *["work"] * 10, "stall", "/new", "/reload", "/plan", "/local-history"]
-                )
-            )
+            terminal.submit(chance.choice(typed))
+        elif action == "disk":
+            disk.run(FAULTS["full"][full])
+            full = not full
         elif action == "key":
             terminal.press(chance.choice(["escape", "escape", "ctrl+o", "pageUp", "down"]))
         elif action == "resize":
@@ -222,8 +414,9 @@ def test_in_the_terminal(soaked):
     terminal.resize(100, 41)
 
     def answers():
-        terminal.press("escape")
-        time.sleep(0.6)  # two quick ones would open Pi's tree
+        for _ in range(2):  # a pane may be a level deep
+            terminal.press("escape")
+            time.sleep(0.6)  # two quick ones would open Pi's tree
         terminal.press("ctrl+u", "ctrl+end")
         terminal.submit("/ledger 7")
         time.sleep(0.4)
