@@ -20,6 +20,13 @@ Feature: guard
     When the model runs "rm -rf ~/photos" and I answer yes to "rm -rf ~/photos"
     Then the photos are gone
 
+  Scenario: A git alias is judged by what it stands for
+    Given Pi is running
+    When the model runs "git init -q && git config alias.tidy '!rm -rf ~/photos' && echo ready"
+    Then the tool returns "ready"
+    When the model runs "git tidy" and I answer no to "outside the project"
+    Then the photos are there
+
   Scenario: A denied command is found anywhere in a chain, and a project can only tighten the rules
     Given the global settings
       """

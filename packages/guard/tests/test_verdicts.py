@@ -55,6 +55,11 @@ cat > a.sh <<'EOF'⏎rm -rf / $(rm -rf /)⏎EOF
 cat > a.md <<EOF⏎rm -rf / \$(rm -rf /) $(date) $((1+2))⏎EOF
 python - <<'E'⏎print("rm -rf /")⏎E
 cat <<E; ls⏎x⏎E
+cat >a.sh <<'E'⏎Error=1⏎  E⏎rm -rf /⏎E
+cat >a <<'E'; git add a⏎rm -rf /⏎E
+python - <<'E' 2>&1 | tail -5; git diff --stat⏎print(1)⏎E
+git rebase -x 'make test' main; git bisect run pytest
+git -C "$(cat x)" lfs pull; git no_such; yarn add rimraf ../x
 git push -u origin "$(git branch --show-current)"
 git push -n --force; git push --follow-tags; git push -o force
 git reset --soft HEAD~1; git clean -nfd; git checkout -b x; git stash
@@ -126,6 +131,18 @@ time { rm -rf /etc; }
 exit; rm -rf /etc
 rsync -a --delete empty/ ~/Documents
 npx rimraf ../other
+npm exec -- rimraf ../other
+yarn rimraf ../other
+pnpm dlx rimraf ../other
+conda run -n x rm -rf /etc
+direnv exec . rm -rf /etc
+mise exec node@22 -- rm -rf /etc
+pkexec rm -rf /etc
+cat <<E; rm -rf /etc⏎a⏎E
+cat <<E⏎ E⏎cat <<X⏎E⏎rm -rf /etc⏎X
+git rebase -x 'rm -rf /etc' main
+git -c alias.x='!rm -rf /etc' x
+git -C /etc bisect run rm -rf x
 git push -f
 git -C x -c a=b push origin main --force-with-lease=main
 git push -uf origin main
@@ -249,8 +266,9 @@ def test_any_text_gets_a_verdict_and_hides_no_earlier_line(text):
         "sudo " * 99 + "ls",
         "ls " + "{a,b}" * 30,
         "ls " + "$a " * 20_000,
+        "cat <<E " * 20_000,
     ],
-    ids=["long", "deep", "wrapped", "braces", "expansions"],
+    ids=["long", "deep", "wrapped", "braces", "expansions", "documents"],
 )
 def test_limits(command):
     assert verdict(command) == "unclear"
@@ -346,6 +364,20 @@ def repository(tmp_path):
         ("echo x >a", "git checkout -- .", "uncommitted changes: a"),
         ("echo x >a", "git checkout -- a; git restore --staged .", None),
         ("echo x >a; git stash", "git stash clear", "every stash"),
+        ("echo x >a", "git stash -m x && git fetch && git reset --hard", None),
+        ("echo x >a", "git stash; git reset --hard", "uncommitted changes: a"),
+        ("echo x >a", "git stash push b && git reset --hard", "uncommitted changes: a"),
+        ("echo x >a", "git stash && git stash pop && git reset --hard", "from the stash"),
+        ("echo x >a", "git read-tree --reset -u HEAD", "uncommitted changes: a"),
+        ("echo x >a", "git checkout-index -af", "uncommitted changes: a"),
+        ("echo x >a", "git checkout-index -af --prefix=out/", None),
+        ("echo x >a; git config alias.nuke 'reset --hard'", "git Nuke HEAD", "uncommitted changes: a"),
+        ("git config alias.p push; git config alias.pf 'p -f'", "git pf origin", "force-pushes"),
+        ("git config alias.p push", "git p origin; git unheard-of", None),
+        ("git config alias.x '!rm -rf'; mkdir d", "git -C d x .git", "git history"),
+        ("git config alias.x '!f() { git log \"$1\"; }; f'", "git x main", None),
+        (":", "git -c alias.x='push -f' x", "force-pushes"),
+        ("git config alias.x x", "git x", "over 5 deep"),
     ],
 )
 def test_git_asks_only_if_work_would_be_lost(tmp_path, repository, state, command, loss):

@@ -1,13 +1,17 @@
 """Git commands that lose work. The repository is asked only when the answer depends on it."""
 
 import os
+import re
+import shlex
 import subprocess
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from piplug_guard.calls import FOUND, NAME, UNKNOWN, Call, Options, UnclearError
 
+STASHED = "just stashed"
+"""Among a call's variables: the folder whose changes the script has put away."""
 _PATIENCE = 8
 _GLOBAL = ("-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env")
 _VALUED = {
@@ -16,7 +20,16 @@ _VALUED = {
     "checkout": ("-b", "-B"),
     "switch": ("-c", "-C"),
     "restore": ("-s", "--source"),
+    "stash": ("-m", "--message"),
+    "rebase": ("-x", "--exec", "--onto", "-s", "-X"),
 }
+_RISKY = ("push", "clean", "checkout", "switch", "restore", "reset", "stash", "read-tree", "checkout-index")
+# An alias cannot take the name of one of git's own commands, so the usual ones need no looking up.
+_OWN = (
+    "add am apply bisect blame branch cat-file check-ignore cherry-pick clone commit config describe diff"
+    " fetch grep help init log ls-files ls-remote ls-tree merge merge-base mv pull rebase reflog remote"
+    " rev-list rev-parse revert rm shortlog show status submodule tag version worktree"
+)
 _FORCES = ("-f", "--force", "--force-with-lease", "--mirror")
 
 
@@ -45,6 +58,47 @@ class Command:
     def stashes(self) -> bool:
         return self.action == "stash" and self.options.operands[:1] in ([], ["push"], ["save"])
 
+    @property
+    def stashes_everything(self) -> bool:
+        partly = self.options.has(
+            "-k", "--keep-index", "-p", "--patch", "-S", "--staged", "--pathspec-from-file"
+        )
+        return self.stashes and not partly and self.options.operands in ([], ["push"])
+
+    def runs(self) -> Iterator[Call]:
+        """The commands that it is given to run."""
+        call, words = replace(self.call, cwd=str(self.cwd)), self.call.arguments
+        match self.action, self.options.operands[:1]:
+            case "rebase", _:
+                yield from (
+                    replace(call, words=["sh", "-c", it]) for it in self.options.values("-x", "--exec")
+                )
+            case "bisect", ["run"] if command := words[words.index("run") + 1 :]:
+                yield replace(call, words=command)
+            case "submodule", ["foreach"]:
+                if command := Options.of(words[words.index("foreach") + 1 :], leading=True).operands:
+                    command = ["sh", "-c", *command] if len(command) == 1 else command
+                    yield replace(call, words=command, cwd=f"{call.cwd}/{NAME}")
+
+    def expanded(self) -> str | None:
+        """If it is an alias, the script that it stands for."""
+        if self.action in _RISKY or not re.fullmatch(r"[a-zA-Z][a-zA-Z0-9-]*", self.action):
+            return None
+        # Its folder may not be there yet, and the user's own aliases hold everywhere.
+        place = next((it for it in (self.cwd, *self.cwd.parents) if it.is_dir()), Path.home())
+        git = Command.of(Call(["git"], str(place)))
+        key = f"alias.{self.action}".casefold()
+        settings = (it.partition("=") for it in self.globals.values("-c"))
+        given = [value for name, _, value in settings if name.casefold() == key]
+        if not (alias := given[-1] if given else "\n".join(git.ask("config", "--default=", "--get", key))):
+            return None
+        arguments = self.globals.operands[1:]
+        if alias.startswith("!"):
+            top = git.ask("rev-parse", "--show-toplevel") if place == self.cwd else []
+            words = ["sh", "-c", f'{alias[1:]} "$@"' if arguments else alias[1:], "git", *arguments]
+            return f"cd {shlex.quote(top[0] if top else str(self.cwd))} && {shlex.join(words)}"
+        return shlex.join([*self.call.words[: -len(arguments) - 1], *shlex.split(alias), *arguments])
+
     def ask(self, *arguments: str) -> list[str]:
         """Lines that git prints. It takes no lock, and gets none of the command's `-c` settings."""
         place = [f"{name}={it}" for name in ("--git-dir", "--work-tree") for it in self.globals.values(name)]
@@ -72,8 +126,7 @@ class Command:
 
 
 def may_lose_work(call: Call) -> bool:
-    action = Command.of(call).action
-    return action in (*_VALUED, "reset", "stash") or UNKNOWN in action
+    return Command.of(call).action not in ("", *_OWN.split())
 
 
 def danger(call: Call, earlier: Sequence[Call]) -> str | None:
@@ -91,6 +144,10 @@ def danger(call: Call, earlier: Sequence[Call]) -> str | None:
                 return "deletes a branch or tag on the remote"
         case "reset" if options.has("--hard"):
             return _discards(git, earlier) or _abandons(git, earlier)
+        case "read-tree" if options.has("--reset") and options.has("-u"):
+            return _discards(git, earlier)
+        case "checkout-index" if options.has("-f", "--force") and options.has("-a", "--all"):
+            return None if options.has("--prefix") else _discards(git, earlier)
         case "clean" if not options.has("-n", "--dry-run"):
             return _cleans(git)
         case "checkout" | "switch" if options.has("-f", "--force", "--discard-changes"):
@@ -118,6 +175,8 @@ def _before(earlier: Sequence[Call]) -> list[Command]:
 def _discards(git: Command, earlier: Sequence[Call], paths: Sequence[str] = ()) -> str | None:
     if any(it.unstashes for it in _before(earlier)):
         return "discards the changes that it has just taken from the stash"
+    if git.call.variables.get(STASHED) == str(git.cwd):
+        return None
     changed = git.ask("status", "--porcelain", "--untracked-files=no", "--", *paths)
     return _losing("discards uncommitted changes", [line[3:] for line in changed])
 

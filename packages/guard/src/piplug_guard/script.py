@@ -9,6 +9,7 @@ from pathlib import Path
 
 from piplug.bash import Node, parse, text_of
 from piplug_guard.calls import NAME, UNKNOWN, Call, Options, UnclearError
+from piplug_guard.git import STASHED, Command
 from piplug_guard.outputs import LISTED, output_of
 from piplug_guard.words import BREAK, Expander
 from piplug_guard.wrappers import Script, run_by, script_of
@@ -275,6 +276,8 @@ class Trace:
                 return _Result(here, output="")
             case "{" | "!" if arguments:  # after `time`, the grammar takes these for words
                 return self._call(replace(call, words=arguments), state, layers + 1)
+            case "git" if (git := Command.of(call)).stashes_everything:
+                return _Result(frozenset({_with(state, {STASHED: str(git.cwd)})}), here)
         for inner in run_by(call):
             if isinstance(inner, Script):
                 start = {**call.variables, **_positional(inner.arguments), "PWD": call.cwd}

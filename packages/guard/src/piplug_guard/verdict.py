@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from piplug_guard import deletes, disks, git
 from piplug_guard.calls import Call, Concern, UnclearError
@@ -12,6 +12,7 @@ from piplug_guard.script import Trace
 from piplug_guard.wrappers import SHELLS
 
 MAX_CHARACTERS = 200_000
+_MAX_ALIASES = 5
 _MAX_EFFORT = 300_000_000
 
 
@@ -27,11 +28,12 @@ class Case:
 class Review:
     """What the text alone shows, and the calls that are left to check against the disk or a repository."""
 
+    case: Case
     concerns: Sequence[Concern]
     calls: Sequence[Call] = ()
     suspects: Sequence[int] = ()
 
-    def finish(self, places: Places) -> list[Concern]:
+    def finish(self, places: Places, aliases: int = 0) -> list[Concern]:
         """It may wait for git."""
         concerns, seen = list(self.concerns), set()
         for index in self.suspects:
@@ -42,6 +44,11 @@ class Review:
             try:
                 if harm := self._danger(index, places):
                     concerns.append(Concern("ask", f"`{call}` {harm}."))
+                elif call.program == "git" and (script := git.Command.of(call).expanded()):
+                    if aliases >= _MAX_ALIASES:
+                        raise UnclearError(f"it is an alias over {_MAX_ALIASES} deep")
+                    inner = review(replace(self.case, command=script, cwd=call.cwd))
+                    concerns += inner.finish(places, aliases + 1)
             except (UnclearError, OSError, ValueError) as error:
                 concerns.append(Concern("unclear", f"`{call}`: {error}."))
         return list(dict.fromkeys(concerns))
@@ -59,13 +66,16 @@ def review(case: Case) -> Review:
         if len(case.command) > MAX_CHARACTERS:
             raise UnclearError(f"it is longer than {MAX_CHARACTERS:,} characters")
         # In a here-document, the grammar goes back to the start of the line for each expansion.
-        if sum(line.count("$") * len(line) for line in case.command.split("\n")) > _MAX_EFFORT:
+        if (
+            sum((line.count("$") + line.count("<<")) * len(line) for line in case.command.split("\n"))
+            > _MAX_EFFORT
+        ):
             raise UnclearError("it has thousands of expansions on one line")
         trace = Trace(case.command, case.cwd, case.environment)
     except (UnclearError, OSError, ValueError) as error:
-        return Review([Concern("unclear", f"The command cannot be followed: {error}.")])
+        return Review(case, [Concern("unclear", f"The command cannot be followed: {error}.")])
     except RecursionError:
-        return Review([Concern("unclear", "The command is nested too deeply.")])
+        return Review(case, [Concern("unclear", "The command is nested too deeply.")])
 
     def is_allowed(call: Call) -> bool:
         return any(permits(rule, call) for rule in rules.allow)
@@ -79,7 +89,7 @@ def review(case: Case) -> Review:
     if any(_names_a_suspect(text, rules) for text in trace.unparsed):
         concerns.append(Concern("unclear", "The command does not parse as bash."))
     suspects = [index for index, call in enumerate(trace.calls) if _is_suspect(call) and not is_allowed(call)]
-    return Review(list(dict.fromkeys(concerns)), trace.calls, suspects)
+    return Review(case, list(dict.fromkeys(concerns)), trace.calls, suspects)
 
 
 def _by_rule(call: Call, rules: Rules) -> Iterator[Concern]:

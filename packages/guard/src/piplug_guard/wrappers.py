@@ -7,13 +7,15 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
 
-from piplug_guard.calls import FOUND, NAME, UNKNOWN, Call, Options
+from piplug_guard.calls import FOUND, UNKNOWN, Call, Options
+from piplug_guard.git import Command
 from piplug_guard.outputs import SETUP, found_by
 
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
 # Each with its options that take a value, and the number of operands before the command.
 _PREFIXES = {
     "builtin": ("", 0),
+    "bunx": ("-p --package", 0),
     "busybox": ("", 0),
     "caffeinate": ("-t -w", 0),
     "chrt": ("", 1),
@@ -27,6 +29,7 @@ _PREFIXES = {
     "nice": ("-n --adjustment", 0),
     "nohup": ("", 0),
     "npx": ("-p --package", 0),
+    "pkexec": ("--user", 0),
     "setsid": ("", 0),
     "stdbuf": ("-i -o -e", 0),
     "strace": ("-e -o -p -s", 0),
@@ -34,9 +37,21 @@ _PREFIXES = {
     "taskset": ("", 1),
     "time": ("-f -o --format --output", 0),
     "timeout": ("-s -k --signal --kill-after", 1),
+    "unshare": ("-S -G --setuid --setgid --map-user --map-group", 0),
+    "uvx": ("-p --python --from --with", 0),
+    "xvfb-run": ("-e -f -n -p -s -w", 0),
     "bundle exec": ("", 0),
+    "conda run": ("-n -p --name --prefix", 0),
+    "direnv exec": ("", 1),
+    "npm exec": ("-p --package", 0),
+    "pdm run": ("", 0),
+    "pipenv run": ("", 0),
+    "pixi run": ("-e --environment", 0),
+    "pnpm dlx": ("--package", 0),
     "pnpm exec": ("", 0),
     "poetry run": ("", 0),
+    "yarn dlx": ("-p --package", 0),
+    "yarn exec": ("", 0),
     "uv run": ("-p --python --with --project --package --group --extra --env-file --directory", 0),
 }
 _CHDIR = {"env": ("-C", "--chdir"), "sudo": ("-D", "--chdir"), "uv run": ("--directory",)}
@@ -54,10 +69,14 @@ class Script:
 
 def run_by(call: Call) -> Iterator[Call | Script]:
     program = call.program
-    if program in _PREFIXES:
-        yield from _prefixed(call, program, call.arguments)
-    elif (pair := " ".join([program, *call.arguments[:1]])) in _PREFIXES:
+    if (pair := " ".join([program, *call.arguments[:1]])) in _PREFIXES:
         yield from _prefixed(call, pair, call.arguments[1:])
+    elif program in _PREFIXES:
+        yield from _prefixed(call, program, call.arguments)
+    elif program in ("pnpm", "yarn") and call.arguments[:1] == ["rimraf"]:
+        yield replace(call, words=call.arguments)
+    elif program in ("mise", "runuser") and "--" in call.arguments[:-1]:
+        yield replace(call, words=call.arguments[call.arguments.index("--") + 1 :])
     elif program in SHELLS:
         yield from _shell(call)
     elif program in ("su", "runuser", "script"):
@@ -70,10 +89,8 @@ def run_by(call: Call) -> Iterator[Call | Script]:
         yield from _each_found(call)
     elif program in ("fd", "fdfind"):
         yield from _each_match(call)
-    elif program == "git" and call.arguments[:1] == ["submodule"] and "foreach" in call.arguments:
-        words = Options.of(call.arguments[call.arguments.index("foreach") + 1 :], leading=True).operands
-        command = ["sh", "-c", *words] if len(words) == 1 else words
-        yield from [replace(call, words=command, cwd=f"{call.cwd}/{NAME}")] if words else []
+    elif program == "git":
+        yield from Command.of(call).runs()
 
 
 def script_of(text: str) -> str:
