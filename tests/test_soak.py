@@ -5,6 +5,7 @@ import os
 import random
 import re
 import subprocess
+import threading
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ import pytest
 
 from piplug import PiError
 from piplug.testing import Call, Fail, PiHome, Reply
+from piplug_agent_teams.transcripts import read as read_transcript
 
 STEPS = int(os.environ.get("PIPLUG_SOAK_STEPS", "120"))
 SEED = int(os.environ.get("PIPLUG_SOAK_SEED", "1"))
@@ -317,6 +319,8 @@ class Actions:
         self.new()
         self.reload()
         assert all(text in (self.disk.home / file).read_text() for file, text in self.files.items())
+        empty = [it for it in self.disk.home.rglob("*") if it.is_file() and not it.stat().st_size]
+        assert [it for it in empty if it.parent.name in ("agents", "plans", "manifests")] == []
         assert transcripts
         assert all(file.read_bytes().startswith(data) for file, data in transcripts.items())
         self.undo(*turn)
@@ -375,6 +379,26 @@ def test_over_rpc(disk):
     left = process.children(recursive=True)
     rpc.close()
     assert [it for it in psutil.wait_procs(left, timeout=5)[1] if it.status() != psutil.STATUS_ZOMBIE] == []
+
+
+def test_a_transcript_that_met_a_full_disk_is_whole_afterwards(pi):
+    filled, freed = threading.Event(), threading.Event()
+    pi.only("agent-teams")
+    pi.model.script(Call("agent", action="delegate", name="a", prompt="Go.", model="scripted/reasoning"))
+    long = Reply("x" * 9_000, calls=[Call("bash", command="true")], hold=filled)
+    pi.model.script(long, Reply("The end.", hold=freed), model="reasoning")
+    with Disk(pi) as disk:
+        rpc = pi.rpc(*sessions(pi))
+        disk.adopt(rpc.session_file.with_suffix(".team"))
+        rpc.prompt("go")
+        with disk.fault("full"):
+            filled.set()
+            rpc.wait_until(lambda: any("cannot save transcripts" in it for it in rpc.notices))
+        freed.set()
+        rpc.wait_until(lambda: "a: completed" in pi.model.requests[-1].messages[-1].text)
+        (file,) = disk.home.glob("adopted/*.team/*")
+        said = [it.text for it in read_transcript(str(file)) if it.role == "assistant"]
+        assert said == [long.text, "The end."]
 
 
 @pytest.mark.parametrize(("fault", "error"), [("full", "ENOSPC"), ("read_only", "EROFS")])

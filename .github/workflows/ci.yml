@@ -30,7 +30,7 @@ jobs:
         with:
           version: "0.14.0"
           python-version: ${{ matrix.python }}
-      - name: Let bubblewrap make user namespaces
+      - name: Let bubblewrap and the soak make user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
         env:

@@ -22,7 +22,7 @@ jobs:
       - uses: actions/setup-node@820762786026740c76f36085b0efc47a31fe5020 # v7.0.0
         with:
           node-version: 24
-      - name: Let bubblewrap make user namespaces
+      - name: Let bubblewrap and the soak make user namespaces
         run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Install the newest Pi, which no lockfile can name
         run: npm install --global --ignore-scripts @earendil-works/pi-coding-agent@latest # zizmor: ignore[adhoc-packages]

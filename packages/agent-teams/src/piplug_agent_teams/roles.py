@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from piplug import PluginError, Session
+from piplug import PluginError, Session, create_file
 from piplug.agents import project_trusted, refusal
 from piplug_agent_teams.definitions import BUILT_IN, MAX_BYTES, Definition, Inline, parse, render
 
@@ -46,9 +46,7 @@ def _read(path: Path) -> _File:
 
 def _write_new(path: Path, text: str) -> None:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8", errors="replace") as file:
-            file.write(text)
+        create_file(path, text.encode(errors="replace"))
     except OSError as error:
         raise PluginError(f"{path} cannot be written: {error.strerror}. Leave out persist.") from None
 

@@ -63,6 +63,7 @@ class Transcript:
                 try:
                     await asyncio.shield(asyncio.to_thread(_append, Path(self.path), records))
                 except OSError as error:
+                    self._unwritten[:0] = records
                     self._pi.setup.warn(f"agent-teams cannot save transcripts: {error.strerror}.")
 
     async def _write_soon(self) -> None:
@@ -93,5 +94,11 @@ class Archive:
 def _append(path: Path, records: list[BaseModel]) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     lines = [json.dumps(it.model_dump(by_alias=True, exclude_none=True)) + "\n" for it in records]
-    with os.fdopen(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "wb") as file:
-        file.write("".join(lines).encode())
+    path.touch(0o600)
+    size = path.stat().st_size
+    try:
+        with path.open("ab") as file:
+            file.write("".join(lines).encode())
+    except OSError:
+        os.truncate(path, size)  # half a line would spoil all that follows
+        raise

@@ -7,7 +7,7 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from piplug import PluginError, Session, one_line
+from piplug import PluginError, Session, create_file, one_line
 from piplug.agents import refusal
 from piplug_agent_teams.board import Tree
 
@@ -65,9 +65,8 @@ def _plan(home: Path, cwd: Path, name: str) -> Tree:
 def _create(tree: Tree) -> None:
     folder = Path(tree.folder)
     if not (folder / ".git").is_file():
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with suppress(FileExistsError), (folder.parent / ".gitignore").open("x") as ignore:
-            ignore.write("*\n")
+        with suppress(FileExistsError):
+            create_file(folder.parent / ".gitignore", b"*\n")
         if not _git(tree.repository, "branch", "--list", tree.branch):
             _git(tree.repository, "branch", tree.branch, tree.base)
         _git(tree.repository, "worktree", "add", "--force", tree.folder, tree.branch)

@@ -6,7 +6,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from piplug import PluginError
+from piplug import PluginError, create_file
 from piplug_plan_mode.document import MAX_CHARACTERS, Document, slug_of
 
 _MAX_BYTES = 4 * MAX_CHARACTERS + 100
@@ -27,7 +27,8 @@ def write(folder: Path, name: str | None, document: Document) -> str:
     """Replace the file called `name`, or make a new one. Returns its name."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        name = name or _reserve(folder, slug_of(document.text))
+        if not name:
+            return _create(folder, slug_of(document.text), document.encode())
         descriptor, draft = tempfile.mkstemp(dir=folder, prefix=".")
         try:
             with os.fdopen(descriptor, "wb") as file:
@@ -40,10 +41,10 @@ def write(folder: Path, name: str | None, document: Document) -> str:
     return name
 
 
-def _reserve(folder: Path, slug: str) -> str:
+def _create(folder: Path, slug: str, data: bytes) -> str:
     numbers, name = itertools.count(2), f"{slug}.md"
     while True:
         with suppress(FileExistsError):
-            (folder / name).touch(0o600, exist_ok=False)
+            create_file(folder / name, data, 0o600)
             return name
         name = f"{slug}-{next(numbers)}.md"

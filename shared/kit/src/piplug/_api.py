@@ -3,6 +3,7 @@
 from piplug._answers import Block
 from piplug._commands import Command, Completion
 from piplug._errors import PiError, PluginError, SettingsError
+from piplug._files import create_file
 from piplug._hooks import Hook
 from piplug._model_choice import ModelChoice, ModelSettings
 from piplug._models import Model, ThinkingLevel
@@ -50,6 +51,7 @@ __all__ = [
     "ToolOutput",
     "Topic",
     "Totals",
+    "create_file",
     "cut",
     "one_line",
     "plain",

@@ -1,4 +1,4 @@
-"""Writing files so that no reader ever sees half of one."""
+"""Writing files so that half of one is never left behind."""
 
 import os
 import stat
@@ -23,3 +23,14 @@ def replace_file(path: Path, text: str, *, private: bool = False) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def create_file(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """Make a file that is not there yet, and its folders. If the disk is full, nothing is left of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(mode, exist_ok=False)
+    try:
+        path.write_bytes(data)
+    except OSError:
+        path.unlink()
+        raise

@@ -1,7 +1,7 @@
 // What the plugins declare, and its cache. The host writes the manifest and names what it was made
 // from; checking those inputs here is what lets Pi start without waiting for Python.
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 const FORMAT = 1;
@@ -116,9 +116,11 @@ export function readCache(place: Place): Stamped | undefined {
 export function writeCache(place: Place, stamped: Stamped): void {
   const [file, text] = [cacheFile(place), JSON.stringify(stamped)];
   if (attempt(() => readFileSync(file, "utf8")) === text) return;
+  const draft = `${file}.${process.pid}`;
   attempt(() => {
     mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(`${file}.${process.pid}`, text, { mode: 0o600 });
-    renameSync(`${file}.${process.pid}`, file);
+    writeFileSync(draft, text, { mode: 0o600 });
+    renameSync(draft, file);
   });
+  attempt(() => rmSync(draft, { force: true }));
 }
