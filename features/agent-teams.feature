@@ -176,6 +176,11 @@ Feature: Agent teams
     Then the leader hears "lin: completed"
     When I press "escape"
     Then the screen shows "q close"
+    When I press "down"
+    And I press "enter"
+    Then the screen shows "the end of the task"
+    When I press "escape"
+    Then the screen shows "→ a-long-name-a-l…a-long-0"
     When I press "q"
     Then the screen shows "6 more"
 

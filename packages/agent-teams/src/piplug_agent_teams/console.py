@@ -26,6 +26,8 @@ class Console:
         self._roles = roles
         self._on_board = False
         self._opened: Subject | None = None
+        self._left: Subject | None = None
+        """The page that was just closed, for the list's cursor to return to."""
         self._doomed: Worker | None = None
         self._status = ""
         self._saved: tuple[str | None, View] = (None, [])
@@ -71,7 +73,7 @@ class Console:
             case Pressed("tab" | "shift+tab" as key) if opened:
                 await self._open(self._beside(opened, 1 if key == "tab" else -1))
             case Pressed("escape"):
-                self._opened = None
+                self._opened, self._left = None, opened
             case Pressed("tab"):
                 self._on_board = not self._on_board
             case Pressed("m"):
@@ -152,7 +154,9 @@ class Console:
                 page, other, choices = "Roster", "board", screens.roster(team, self._workers, self._roles)
             keys = {"tab": other, "x": "stop", "m": "model", "q": "close", "escape": ""}
             empty = "" if choices else "No work yet. Ask the model to delegate or to create some."
-            await show(empty or [], title=f"Team · {page}", choices=choices, prompt=False)
+            left, self._left = self._left, None
+            at = next((index for index, it in enumerate(choices) if it.value == left), None)
+            await show(empty or [], title=f"Team · {page}", choices=choices, selected=at, prompt=False)
         elif isinstance(opened, Worker):
             name, stopped, footer = short(opened.name), opened.member.stopped, spending(opened.member)
             keys |= {} if stopped else {"ctrl+x": "stop"}

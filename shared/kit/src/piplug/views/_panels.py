@@ -137,18 +137,22 @@ class Pane:
         title: str | None = None,
         footer: str | None = None,
         choices: Sequence[Choice[Any]] | None = None,
+        selected: int | None = None,
         keys: Mapping[str, str] | None = None,
         prompt: str | Literal[False] | None = None,
         scroll: Literal["top", "end"] | None = None,
     ) -> None:
         """Change what is given. `scroll="end"` follows a growing view; `prompt=False` removes the input.
 
+        New `choices` leave the cursor where it is, unless `selected` gives its index.
         Call it as often as you like: changes that come faster than frames are merged.
         """
         if view is not None:
             self._view = self._changes["body"] = view
         if choices is not None:
             self._new_choices = choices
+        if selected is not None:
+            self._changes["selected"] = selected
         if keys is not None:
             self._changes["keys"] = {key: one_line(hint) for key, hint in keys.items()}
         for name, text in {"title": title, "footer": footer, "prompt": prompt, "scroll": scroll}.items():
