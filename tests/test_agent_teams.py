@@ -746,12 +746,22 @@ def test_a_worktree_survives_a_reload_and_ignored_files_are_kept(pi, cast):
     assert Path(re.search(r"folder (\S+) is kept: git ignores", report)[1], "two.secret").exists()
 
 
-@pytest.mark.parametrize("version", ["version-1", "version-2"])
-def test_a_team_stored_by_an_earlier_release_goes_on(pi, cast, version):
+def earlier_session(pi, version):
     shutil.copytree(STORED / version, pi.home / "stored")
     file = pi.home / "stored/session.jsonl"
     file.write_text(file.read_text().replace("@STORED@", str(file.parent)).replace("@CWD@", str(pi.project)))
-    rpc = pi.rpc("--session", str(file))
+    return file
+
+
+def test_a_report_stored_by_an_earlier_release_is_drawn(pi):
+    terminal = pi.terminal("--session", earlier_session(pi, "version-2"))
+    terminal.wait_for(lambda: re.search(r"bo.*Measure", terminal.screen))
+    assert "[team 0a0a0a0a]" not in terminal.screen
+
+
+@pytest.mark.parametrize("version", ["version-1", "version-2"])
+def test_a_team_stored_by_an_earlier_release_goes_on(pi, cast, version):
+    rpc = pi.rpc("--session", earlier_session(pi, version))
     cast.does(rpc, assign("paint", "ada"))
     cast.hears("ada: completed (paint)")
     assert "The brush is in the shed." in text_of(cast.requests["ada"][0])
