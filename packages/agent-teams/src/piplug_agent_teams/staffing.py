@@ -118,10 +118,7 @@ async def delegate(team: Team, pi: Session, wanted: Wanted, item: Item, *, fork:
     )
     notes += advice(team, worker, item)
     head = f"{worker.name} {state}.\nSession: {worker.handle}\nWork: {item.id}"
-    said = "\n".join(filter(None, [head, f"Tools: {await tools_of(team, worker)}", *notes]))
-    # The call ends with a save. Made now, that would compete with the first requests of this reply's workers.
-    await team.next_save()
-    return said
+    return "\n".join(filter(None, [head, f"Tools: {await tools_of(team, worker)}", *notes]))
 
 
 async def start(team: Team, pi: Session, wanted: Wanted) -> str:

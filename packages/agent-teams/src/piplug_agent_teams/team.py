@@ -150,10 +150,6 @@ class Team:
         while not condition():
             await self.news()
 
-    async def next_save(self) -> None:
-        if self._saver:
-            await asyncio.wait([self._saver])
-
     async def _save_soon(self) -> None:
         await asyncio.sleep(_SAVE_AFTER)
         self._saver = None
