@@ -101,6 +101,19 @@ Feature: btw
     And I answer the editor of a bare /btw with "two⏎lines"
     Then the side request repeats the last main request, and ends with "two⏎lines"
 
+  Scenario: A follow-up keeps what was read, until the main conversation or its model changes
+    Given Pi is running
+    When I send "hello"
+    And the side agent reads a file that holds "PAGE"
+    And I ask "--more and then?"
+    Then the side request extends the one before, and has "PAGE"
+    When the main model is changed to "reasoning"
+    And I ask "--more and on this model?"
+    Then the side request goes to "reasoning" with "and then?" and without "PAGE"
+    When I send "NEWS"
+    And I ask "--more and now?"
+    Then the side request goes to "reasoning" with "NEWS" and without "PAGE"
+
   Scenario: A session of the first release opens
     Given Pi is running on the first release's session
     When I pick the only thread from the list

@@ -87,6 +87,31 @@ def side_has(pi, text):
     assert any(text in it.text for it in last_side(pi).messages)
 
 
+@when(parsers.parse('the side agent reads a file that holds "{text}"'))
+def reads(pi, rpc, text):
+    (pi.project / "a.txt").write_text(text)
+    pi.model.script(Call("read", path="a.txt"), "Read it.")
+    finish(rpc, "what is in it?")
+
+
+@then(parsers.parse('the side request extends the one before, and has "{text}"'))
+def extends(pi, text):
+    before, last = pi.model.requests[-2:]
+    assert as_cached(last).startswith(as_cached(before))
+    side_has(pi, text)
+
+
+@when(parsers.parse('the main model is changed to "{model}"'))
+def change_model(rpc, model):
+    rpc.send("set_model", provider="scripted", modelId=model)
+
+
+@then(parsers.parse('the side request goes to "{model}" with "{text}" and without "{other}"'))
+def forked_anew(pi, model, text, other):
+    assert (last_side(pi).model, other.encode() in last_side(pi).raw) == (model, False)
+    side_has(pi, text)
+
+
 @when("the agent starts a slow command")
 def slow_command(pi, rpc):
     pi.model.script(Call("bash", command="echo ran >> runs; until [ -e go ]; do sleep 0.02; done"))

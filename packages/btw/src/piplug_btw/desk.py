@@ -2,14 +2,15 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from piplug import ModelChoice, PiError, Plugin, PluginError, Session
-from piplug.agents import Child, spawn
+from piplug.agents import Child
 from piplug.readonly import ReadOnly
 from piplug_btw import prompts
+from piplug_btw.forks import Basis, Forks
 from piplug_btw.options import check_size
 from piplug_btw.progress import EVENTS, Progress
 from piplug_btw.threads import Cleared, Thread, Turn, Use, gather
@@ -31,6 +32,7 @@ class Desk:
         self._turns = plugin.entries(Turn)
         self._cleared = plugin.entries(Cleared)
         self._jobs = plugin.state(list[Job])
+        self._forks = plugin.state(Forks)
 
     async def threads(self, pi: Session) -> list[Thread]:
         """Those of this branch, the last used first."""
@@ -43,6 +45,7 @@ class Desk:
             self.cancel(pi, thread)
         if threads:
             await self._cleared.append(pi, Cleared(threads=[thread.id for thread in threads]))
+            await self._forks.get(pi).keep(None)
 
     def cancel(self, pi: Session, thread: Thread | None = None) -> int:
         """Stop the answers of one thread, or of all. Returns how many there were."""
@@ -78,29 +81,27 @@ class Desk:
         ahead: list[asyncio.Task[None]],
         changed: Callable[[], None],
     ) -> None:
-        async with AsyncExitStack() as cleanup:
+        forks, fork = self._forks.get(pi), None
+        try:
+            if ahead:
+                await asyncio.wait(ahead)
+            fork = await forks.take(pi, await Basis.of(pi, self._choice), self._policy, earlier.turns)
+            turn.model = fork.child.model_name
+            prompt = (
+                turn.question if fork.answered else prompts.side_question(turn.question, earlier.answered)
+            )
+            await _run(pi, fork.child, turn, prompt, changed)
+        except PluginError as error:
+            turn.status, turn.error = "error", str(error)
+        finally:
+            _settle(turn)
+            changed()
             try:
-                if ahead:
-                    await asyncio.wait(ahead)
-                # A new fork for each question, so that a follow-up knows what the main agent has done since.
-                child = await cleanup.enter_async_context(await self._fork(pi))
-                turn.model = child.model_name
-                await _run(pi, child, turn, prompts.side_question(turn.question, earlier.answered), changed)
-            except PluginError as error:
-                turn.status, turn.error = "error", str(error)
-            finally:
-                _settle(turn)
-                changed()
                 with suppress(PiError):  # the session may be what ended
                     await self._turns.append(pi, turn)
-
-    async def _fork(self, pi: Session) -> Child:
-        # The read-only policy lets tools change session state, which the main agent would then see.
-        offered = [tool for tool in await pi.tools() if tool.active]
-        allowed = [tool.name for tool in offered if tool.read_only or not tool.contained]
-        tools = allowed if len(allowed) < len(offered) else None
-        model = await self._choice.get(pi)
-        return await spawn(pi, "btw", fork=True, model=model, tools=tools, read_only=self._policy)
+            finally:
+                if fork:
+                    await forks.give_back(fork, turn)
 
 
 async def _run(pi: Session, child: Child, turn: Turn, prompt: str, changed: Callable[[], None]) -> None:
@@ -115,8 +116,9 @@ async def _run(pi: Session, child: Child, turn: Turn, prompt: str, changed: Call
             )
             pi.start_task(child.abort())
 
-    await child.watch(take, *EVENTS)
+    watching = await child.watch(take, *EVENTS)
     outcome = await child.prompt(prompt)
+    watching.cancel()
     turn.error = turn.error or outcome.error
     turn.status = "error" if turn.error else "cancelled" if outcome.status == "aborted" else outcome.status
 
