@@ -25,9 +25,10 @@ export class Flags {
     return !this.line.print && this.line.mode !== "rpc" && this.line.mode !== "json";
   }
 
-  /** Whether Pi was asked to open a stored session in the terminal. */
-  get resumes(): boolean {
+  /** Whether Pi was asked to run a command, or to draw a stored session. */
+  get needsPythonAtOnce(): boolean {
     const { line } = this;
+    if (line.messages[0]?.startsWith("/")) return true;
     return this.draws && Boolean(line.continue || line.resume || line.session || line.fork);
   }
 

@@ -19,8 +19,8 @@ export default async function (pi: ExtensionAPI, python: string): Promise<void> 
   const flags = new Flags();
   const transcript = flags.draws ? new (await import("./transcript.ts")).Transcript(pi) : undefined;
   await flags.register(pi, global);
-  // Python takes longer to start than Pi has left, and a stored transcript cannot be drawn without it.
-  if (flags.resumes && !shared.lastSession) runningHost(global);
+  // Python takes longer to start than Pi has left.
+  if (flags.needsPythonAtOnce && !shared.lastSession) runningHost(global);
 
   pi.on("project_trust", async (event, ctx) => {
     const hooks = hooksOf((await manifestFor(global)).plugins).filter((hook) => hook.event === event.type && hook.enabled);
