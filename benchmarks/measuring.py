@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from piplug.testing import PiHome
 
 EMPTY_EXTENSION = "export default function () {}\n"
+LIKE_THE_SET = ["agent-teams", "btw", "plan-mode"]
+FIRST_EIGHT = [*LIKE_THE_SET, "continue", "kagi", "keyboard", "recap", "vision"]
 
 
 def interleave(cases: Mapping[str, Callable[[], float]], rounds: int, warm_up: int = 2) -> dict[str, float]:
