@@ -116,7 +116,7 @@ def speed(verdicts: Verdicts) -> None:
         return taken.from_call
 
     with home_for(ours) as own, home_for(theirs) as peer:
-        for kind, rounds in ("first in a process", 7), ("later", 15):
+        for kind, rounds in ("first in a process", 15), ("later", 15):
             sides = {"piplug": (own, ours), "peer": (peer, theirs)}
             cases: dict[str, Callable[[], float]] = {}
             for side, (home, delegate) in sides.items():
