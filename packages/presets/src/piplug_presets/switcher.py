@@ -96,7 +96,7 @@ class Switcher:
     async def _apply(self, pi: Session, name: str, preset: Preset) -> str:
         if preset.model:
             try:
-                await pi.set_model(await _find(pi, preset.model, preset.provider))
+                await pi.set_model(await pi.find_model(preset.model, preset.provider))
             except PluginError as error:
                 raise PluginError(f"The preset {name}: {error}") from None
         wanted = preset.thinking_level
@@ -104,14 +104,3 @@ class Switcher:
         self._last, self.unwanted = (name, here), None
         lacking = f" (it has no level {wanted})" if wanted not in (None, here.thinking) else ""
         return f"Preset {name}: {here.model} · thinking {here.thinking}{lacking}"
-
-
-async def _find(pi: Session, model: str, provider: str | None) -> Model:
-    """`provider/id` may stand beside its provider. An id that itself begins so has the first claim."""
-    try:
-        return await pi.find_model(model, provider)
-    except PluginError:
-        first, _, rest = model.partition("/")
-        if not provider or first.casefold() != provider.casefold():
-            raise
-        return await pi.find_model(rest, provider)

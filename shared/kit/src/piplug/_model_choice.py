@@ -43,15 +43,10 @@ class ModelChoice:
         if not name:
             return None
         models = await pi.models()
-        known = {str(model).casefold() for model in models}
-        paired = f"{provider}/{name}"
         # A weaker layer's provider gives way to a full name. Any other holds, or data could go elsewhere.
-        overrides = stands_alone and name.casefold() in known
-        repeats = name.casefold().startswith(f"{provider.casefold()}/") and paired.casefold() not in known
+        overrides = stands_alone and any(str(model).casefold() == name.casefold() for model in models)
         try:
-            if not provider or overrides or repeats:
-                return self._fit(resolve_model(name, models))
-            return self._fit(resolve_model(name, models, provider))
+            return self._fit(resolve_model(name, models, None if overrides else provider))
         except PluginError as error:
             raise PluginError(f"The setting {self.settings.section}.model: {error}") from None
 

@@ -49,7 +49,10 @@ def resolve_model(name: str, models: Sequence[Model], provider: str | None = Non
     if provider:
         # A gateway's ids look like `provider/id` too, and the data must not go there instead.
         own = [model for model in models if model.provider.casefold() == provider.casefold()]
-        return resolve_model(f"{provider}/{name}", own)
+        paired = f"{provider}/{name}"
+        is_id = any(str(model).casefold() == paired.casefold() for model in own)
+        repeats = name.casefold().startswith(f"{provider.casefold()}/") and not is_id
+        return resolve_model(name if repeats else paired, own)
     exact = [model for model in models if str(model) == name.strip()]
     wanted = name.strip().casefold()
     found = (

@@ -268,7 +268,7 @@ class Session:
         return [Model.model_validate(model) for model in await self._call("models")]
 
     async def find_model(self, name: str, provider: str | None = None) -> Model:
-        """By `provider/id` or by id; with `provider`, by its own ids alone. An error lists near matches."""
+        """By `provider/id` or by id; with `provider`, among its models alone. An error lists near matches."""
         return resolve_model(name, await self.models(), provider)
 
     async def set_model(self, model: Model | str) -> Model:
