@@ -35,6 +35,26 @@ Feature: undo
     When I answer yes to "/redo", which shows "+echo mine"
     Then the script says "mine"
 
+  Scenario: In print mode, a file that cannot be restored is a failure
+    Given Pi is running
+    When the model edits the script to say "two" and runs a command
+    And I put a folder in the script's place
+    Then "/undo" in print mode fails and says "Not restored: run.sh"
+
+  @linux
+  Scenario: An undo that runs out of space changes nothing, and can be repeated
+    Given a large file
+    And Pi is running with its history in memory
+    When the model edits the script and shortens the large file
+    And plugins have room for only half of it
+    And I answer yes to "/undo", which shows "+echo one"
+    Then one notice says "(File too large), so nothing was changed"
+    And both files are as the model left them
+    When they have room again
+    And I answer yes to "/undo", which shows "+echo one"
+    Then the script is exactly as it was
+    And the large file is whole
+
   Scenario: A worker's edit and a queued message each belong to the right turn
     Given a plugin that starts children
     And Pi is running

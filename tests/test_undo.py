@@ -1,6 +1,7 @@
 import threading
 from pathlib import Path
 
+import psutil
 from pytest_bdd import given, parsers, scenarios, then, when
 
 from piplug.testing import Call, Reply
@@ -8,6 +9,7 @@ from piplug.testing import Call, Reply
 scenarios("undo.feature")
 
 SCRIPT = b"\xef\xbb\xbf#!/bin/sh\r\necho one\r\n"
+LARGE = b"\0" * 1_000_000
 
 
 def edit(word):
@@ -56,6 +58,12 @@ def my_change(scene, word):
     scene.script.write_bytes(SCRIPT.replace(b"one", word.encode()))
 
 
+@when("I put a folder in the script's place")
+def displaced(scene):
+    scene.script.unlink()
+    scene.script.mkdir()
+
+
 @when(parsers.parse('I answer {reply} to "{command}", which shows "{text}"'))
 def answer(rpc, reply, command, text):
     rpc.prompt(command, wait=False)
@@ -91,6 +99,44 @@ def original(scene):
 def told(pi, first, second):
     *_, undone, redone, _ = pi.model.requests[-1].messages
     assert (first in undone.text, second in redone.text) == (True, True)
+
+
+@given("a large file")
+def large(pi):
+    (pi.project / "video").write_bytes(LARGE)
+
+
+@given("Pi is running with its history in memory", target_fixture="rpc")
+def unsaved(pi):
+    return pi.rpc("--no-session")
+
+
+@when("the model edits the script and shortens the large file")
+def shortens(pi, rpc):
+    pi.model.script([edit("two"), Call("write", path="video", content="short")])
+    rpc.prompt("change both")
+
+
+@when("plugins have room for only half of it")
+def limit_files(rpc, size=500_000):
+    (host,) = psutil.Process(rpc.pid).children()
+    host.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+
+
+@when("they have room again")
+def room(rpc):
+    limit_files(rpc, psutil.RLIM_INFINITY)
+
+
+@then("both files are as the model left them")
+def untouched(pi, scene):
+    says(scene, "two")
+    assert (pi.project / "video").read_bytes() == b"short"
+
+
+@then("the large file is whole")
+def whole(pi):
+    assert (pi.project / "video").read_bytes() == LARGE
 
 
 @given("a plugin that starts children")

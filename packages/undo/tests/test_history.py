@@ -106,6 +106,35 @@ def test_a_file_that_became_a_link_is_not_written_through(folder):
     assert (folder.path / "b").read_bytes() == b"new"
 
 
+def test_a_file_whose_folder_became_a_file_does_not_hold_up_the_others(folder):
+    (folder.path / "d").mkdir()
+    (folder.path / "d/b").write_bytes(b"old")
+    folder.write("1", "a", b"new")
+    folder.write("1", "d/b", b"new")
+    (folder.path / "d").rename(folder.path / "e")
+    (folder.path / "d").touch()
+    assert folder.undo(overwrite=True) == {"b": "its folder cannot be written to"}
+    assert (folder.path / "a").read_bytes() == b"old"
+
+
+def test_files_are_put_back_if_the_history_cannot_note_the_undo(tmp_path):
+    (tmp_path / "project").mkdir()
+    (tmp_path / "project/a").write_bytes(b"old")
+    database = tmp_path / "history.sqlite"
+    folder = Folder(tmp_path / "project", database)
+    folder.write("1", "a", b"new")
+    folder.write("1", "d/b", b"new")
+    before = folder.tree()
+    with closing(sqlite3.connect(database)) as other:
+        other.execute("CREATE TRIGGER jam BEFORE UPDATE ON turns BEGIN SELECT raise(FAIL, 'full'); END")
+        with pytest.raises(PluginError, match="full, so nothing was changed"):
+            folder.undo()
+        assert folder.tree() == before
+        other.execute("DROP TRIGGER jam")
+    assert folder.undo() == {}
+    assert [it.read_bytes() for it in folder.path.iterdir()] == [b"old"]
+
+
 def test_hard_links_follow(folder):
     (folder.path / "twin").hardlink_to(folder.path / "a")
     folder.write("1", "a", b"new")

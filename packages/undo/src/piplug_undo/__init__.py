@@ -75,7 +75,7 @@ async def restore(pi: Session, turn: "Turn") -> None:
         await end_turn(pi)
         await restored.send(pi, report.for_model, report)
         if pi.mode != "tui":
-            await pi.ui.notify("\n".join(report.lines), "warning" if report.left else "info")
+            await (pi.fail if report.left else pi.ui.notify)("\n".join(report.lines))
 
 
 @plugin.message

@@ -76,7 +76,10 @@ def write(path: Path, content: Content) -> None:
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch(content.mode | stat.S_IWUSR)
-    path.write_bytes(content.data)
+    # Not emptied first: if the disk fills up, the file still has the room to take its old bytes back.
+    with path.open("r+b") as file:
+        file.write(content.data)
+        file.truncate()
     if stat.S_IMODE(path.stat().st_mode) != content.mode:
         path.chmod(content.mode)
 

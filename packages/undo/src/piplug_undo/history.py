@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -69,30 +70,50 @@ class History:
         """Returns each file that was left as it is, with the reason."""
         if self.steps(turn) != list(shown):
             raise PluginError("The files changed while you were deciding, so nothing was done. Try again.")
-        left = {}
-        for step in shown:
-            if step.obstacle or (step.conflicts and not overwrite):
-                left[step.file.path] = step.obstacle or "it has a later change"
-            elif failure := self._swap(turn, step):
-                left[step.file.path] = failure
-        files.remove_if_empty(made for step in shown for made in step.file.path.parents[: step.file.folders])
+        left = {
+            step.file.path: step.obstacle or "it has a later change"
+            for step in shown
+            if step.obstacle or (step.conflicts and not overwrite)
+        }
+        steps = [step for step in shown if step.file.path not in left]
+        # What is overwritten is stored first, so the opposite command brings even a later change back.
         with self.store.transaction():
-            self.store.set_undone(turn.id, not turn.undone)
-            self.make_room(turn.id)
+            for step in steps:
+                self.store.keep(turn.id, step.file.path, "before" if turn.undone else "after", step.now)
+        try:
+            with _written(steps), self.store.transaction():
+                for step in steps:
+                    self.store.note_restored(turn.id, step.file.path, step.wanted)
+                self.store.set_undone(turn.id, not turn.undone)
+                self.make_room(turn.id)
+        finally:
+            files.remove_if_empty(made for it in shown for made in it.file.path.parents[: it.file.folders])
         return left
 
-    def _swap(self, turn: Turn, step: Step) -> str | None:
-        """What is overwritten is stored first, so the opposite command brings even a later change back."""
-        path = step.file.path
-        with self.store.transaction():
-            self.store.keep(turn.id, path, "before" if turn.undone else "after", step.now)
-        try:
-            files.write(path, step.wanted)
-        except OSError as error:
-            return f"writing it failed ({error.strerror})"
-        with self.store.transaction():
-            self.store.note_restored(turn.id, path, step.wanted)
-        return None
+
+@contextmanager
+def _written(steps: Sequence[Step]) -> Iterator[None]:
+    """All of them or, if one of them or the block fails, none."""
+    begun: list[Step] = []
+    try:
+        for step in steps:
+            begun.append(step)
+            files.write(step.file.path, step.wanted)
+        yield
+    except (OSError, PluginError) as error:
+        cause = str(error).removesuffix(".")
+        if isinstance(error, OSError):
+            cause = f"{begun[-1].file.path} could not be written ({error.strerror})"
+        # Backwards, so that each file gets back the space that later ones took.
+        stuck = [str(step.file.path) for step in reversed(begun) if not _put_back(step)]
+        outcome = f"and these are left changed: {', '.join(stuck)}" if stuck else "so nothing was changed"
+        raise PluginError(f"{cause}, {outcome}. Correct that and try again.") from error
+
+
+def _put_back(step: Step) -> bool:
+    with suppress(OSError):
+        files.write(step.file.path, step.now)
+    return files.read(step.file.path, len(step.now.data or b"")) == step.now
 
 
 def _obstacle(path: Path, now: Content, wanted: Content) -> str:
@@ -102,7 +123,12 @@ def _obstacle(path: Path, now: Content, wanted: Content) -> str:
         return now.problem
     if Path(os.path.realpath(path)) != path:
         return "its folder has become a link"
-    return "it is read-only" if now.data is not None and not os.access(path, os.W_OK) else ""
+    if now.data is not None and not os.access(path, os.W_OK):
+        return "it is read-only"
+    folder = path.parents[files.missing_folders(path)]
+    if None in (now.data, wanted.data) and not (folder.is_dir() and os.access(folder, os.W_OK)):
+        return "its folder cannot be written to"
+    return ""
 
 
 def next_to_undo(turns: Sequence[Turn], session: str) -> Turn | None:
