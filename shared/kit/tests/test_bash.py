@@ -29,7 +29,9 @@ BODIES = ["a", "echo b; echo c", "'", "\tE", " E", "E2", "cat <<E; echo d", "$((
 LINES = st.builds(
     "cat <<{}{};{}\n{}\nE\n".format,
     st.sampled_from(["E", "'E'", '-"E"', " E"]),
-    st.sampled_from(["", " | sort", " 2>&1", " -n 2>&1 | sort", " && echo ';'", " # x"]),
+    st.sampled_from(
+        ["", " | sort", " 2>&1", " -n 2>&1 | sort", " && echo ';'", " # x", r' | grep -v "(\";\|$"']
+    ),
     st.sampled_from(
         ["", " echo f", " echo 'g;h'; echo i", " echo j # '", " true &&", " cat <<E2", " echo 'k"]
     ),

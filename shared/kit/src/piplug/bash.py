@@ -12,7 +12,7 @@ __all__ = ["Node", "parse", "text_of", "unescape"]
 _BASH = Language(tree_sitter_bash.language())
 _MISREAD = re.compile(rb"[\n'\"`})]\\|\S\\\n\S")
 _LEADING_ESCAPES = re.compile(rb"(\n*)((?:\\[ -~])+)")
-_QUOTED = rb"""'[^'\n]*'|"[^"`(\\\n]*\""""
+_QUOTED = rb"""'[^'\n]*'|"(?:[^"`$\\\n]|\\.|\$(?![(\\]))*+\""""
 _DOCUMENT_LINE = re.compile(
     rb"""(?<!\d)<<(?P<tabs>-?)[ \t]*(?P<quote>['"]?)(?P<name>\w+)(?P=quote)(?=[ \t;\n])
     (?P<own>(?:>&|[^'"`()\\\#;<|&\n]|%s)*+)
