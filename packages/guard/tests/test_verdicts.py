@@ -58,6 +58,9 @@ cat <<E; ls⏎x⏎E
 cat >a.sh <<'E'⏎Error=1⏎  E⏎rm -rf /⏎E
 cat >a <<'E'; git add a⏎rm -rf /⏎E
 python - <<'E' 2>&1 | tail -5; git diff --stat⏎print(1)⏎E
+python - <<'E' 2>&1 | grep -E "a\|(b)"; git diff⏎print(1)⏎E
+uvx 'black[jupyter]' .; uvx mypy==1.11 src/*.py; mise run test -- tests/*.py
+git stash && make && git stash apply && git stash drop
 git rebase -x 'make test' main; git bisect run pytest
 git -C "$(cat x)" lfs pull; git no_such; yarn add rimraf ../x
 git push -u origin "$(git branch --show-current)"
@@ -74,6 +77,8 @@ case $1 in a) echo a;; *) ls;; esac; for ((i=0;i<3;i++)); do echo $i; done
 f() { f; }; f
 """)
 DESTRUCTIVE = cases(r"""
+npx -y rimraf@5 ~/x
+mise x node@22 -- rm -rf ~/x
 rm -rf /
 rm -rf /*
 rm -fR ~
@@ -365,6 +370,9 @@ def repository(tmp_path):
         ("echo x >a", "git checkout -- a; git restore --staged .", None),
         ("echo x >a; git stash", "git stash clear", "every stash"),
         ("echo x >a", "git stash -m x && git fetch && git reset --hard", None),
+        ("echo x >a", "git stash save wip && git reset --hard", None),
+        ("echo x >a", "git stash && git reset --hard && git stash drop", "just stashed"),
+        (":", 'git -C "$(cat x)" stash && git -C "$(cat y)" reset --hard', "only when it runs"),
         ("echo x >a", "git stash; git reset --hard", "uncommitted changes: a"),
         ("echo x >a", "git stash push b && git reset --hard", "uncommitted changes: a"),
         ("echo x >a", "git stash && git stash pop && git reset --hard", "from the stash"),

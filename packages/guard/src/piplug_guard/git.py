@@ -63,7 +63,8 @@ class Command:
         partly = self.options.has(
             "-k", "--keep-index", "-p", "--patch", "-S", "--staged", "--pathspec-from-file"
         )
-        return self.stashes and not partly and self.options.operands in ([], ["push"])
+        operands = self.options.operands  # after `save` they are a message, and otherwise paths
+        return self.stashes and not partly and (operands in ([], ["push"]) or operands[0] == "save")
 
     def runs(self) -> Iterator[Call]:
         """The commands that it is given to run."""
@@ -160,6 +161,9 @@ def danger(call: Call, earlier: Sequence[Call]) -> str | None:
             if any(it.stashes for it in _before(earlier)):
                 return "drops the changes that it has just stashed"
             return _losing("drops every stash", git.ask("stash", "list"))
+        case "stash" if options.operands in (["drop"], ["drop", "stash@{0}"]):
+            moves = [it for it in _before(earlier) if it.stashes or it.unstashes]
+            return "drops the changes that it has just stashed" if moves and moves[-1].stashes else None
     return None
 
 
@@ -175,7 +179,7 @@ def _before(earlier: Sequence[Call]) -> list[Command]:
 def _discards(git: Command, earlier: Sequence[Call], paths: Sequence[str] = ()) -> str | None:
     if any(it.unstashes for it in _before(earlier)):
         return "discards the changes that it has just taken from the stash"
-    if git.call.variables.get(STASHED) == str(git.cwd):
+    if git.call.variables.get(STASHED) == str(git.cwd) and UNKNOWN not in str(git.cwd):
         return None
     changed = git.ask("status", "--porcelain", "--untracked-files=no", "--", *paths)
     return _losing("discards uncommitted changes", [line[3:] for line in changed])

@@ -54,6 +54,7 @@ _PREFIXES = {
     "yarn exec": ("", 0),
     "uv run": ("-p --python --with --project --package --group --extra --env-file --directory", 0),
 }
+_PACKAGE_RUNNERS = ("bunx", "npx", "uvx", "npm exec", "pnpm dlx", "yarn dlx")
 _CHDIR = {"env": ("-C", "--chdir"), "sudo": ("-D", "--chdir"), "uv run": ("--directory",)}
 _XARGS = "-a -d -E -I -J -L -n -P -s -j --arg-file --delimiter --max-args --max-procs --jobs"
 _FD = "-t -e -E -d -S -j --type --extension --exclude --max-depth --size --changed-before --changed-within"
@@ -75,7 +76,7 @@ def run_by(call: Call) -> Iterator[Call | Script]:
         yield from _prefixed(call, program, call.arguments)
     elif program in ("pnpm", "yarn") and call.arguments[:1] == ["rimraf"]:
         yield replace(call, words=call.arguments)
-    elif program in ("mise", "runuser") and "--" in call.arguments[:-1]:
+    elif (program == "runuser" or pair in ("mise exec", "mise x")) and "--" in call.arguments[:-1]:
         yield replace(call, words=call.arguments[call.arguments.index("--") + 1 :])
     elif program in SHELLS:
         yield from _shell(call)
@@ -103,6 +104,8 @@ def _prefixed(call: Call, name: str, arguments: Sequence[str]) -> Iterator[Call 
     words = list(options.operands[skipped:])
     if name == "command" and options.has("-v", "-V"):
         return
+    if name in _PACKAGE_RUNNERS:  # as in `rimraf@5` or `black[jupyter]==25.1`
+        words[:1] = [re.sub(r"^([\w.-]+)[@\[=<>~].*", r"\1", it) for it in words[:1]]
     if name == "flock" and words[:1] == ["-c"]:
         yield Script(" ".join(words[1:]))
     elif name == "env" and (split := options.values("-S", "--split-string")):
