@@ -114,6 +114,11 @@ Feature: btw
     And I ask "--more and now?"
     Then the side request goes to "reasoning" with "NEWS" and without "PAGE"
 
+  Scenario: The demo answers a follow-up as a side question
+    Given Pi is running
+    When I send "hello"
+    Then the demo's model answers "why?" and "--more and then?" with "2 messages"
+
   Scenario: A session of the first release opens
     Given Pi is running on the first release's session
     When I pick the only thread from the list

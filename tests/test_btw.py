@@ -11,6 +11,7 @@ from pytest_bdd import given, parsers, scenarios, then, when
 
 from piplug.testing import Call, Reply
 from piplug_btw.prompts import FORK, SIDE
+from piplug_btw.tour import tour
 
 scenarios("btw.feature")
 
@@ -110,6 +111,12 @@ def change_model(rpc, model):
 def forked_anew(pi, model, text, other):
     assert (last_side(pi).model, other.encode() in last_side(pi).raw) == (model, False)
     side_has(pi, text)
+
+
+@then(parsers.parse('the demo\'s model answers "{first}" and "{second}" with "{text}"'))
+def toured(pi, rpc, first, second, text):
+    pi.model.script(*[tour.reply] * 4)
+    assert (text in finish(rpc, first), text in finish(rpc, second)) == (True, True)
 
 
 @when("the agent starts a slow command")

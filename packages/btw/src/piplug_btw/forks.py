@@ -1,4 +1,4 @@
-"""The fork that answers a side question. The last one is kept until the main conversation moves on."""
+"""The fork that answers a side question. The last one is kept, and used until the main session moves on."""
 
 import asyncio
 from dataclasses import dataclass

@@ -19,7 +19,9 @@ def _reply(request: Request) -> Answer | None:
         return "Now I, the main agent, know it too."
     if asked.startswith(prompts.FORK):
         return f"I am a full fork, with the {count} messages of the original."
-    if not asked.startswith(prompts.SIDE):
+    # A follow-up to the same fork comes with no preamble.
+    count = next((index for index, text in users if text.startswith(prompts.SIDE)), -1)
+    if count < 0:
         return None
     if request.messages[-1].role == "user":
         return Call("bash", command="ls")
