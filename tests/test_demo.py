@@ -1,5 +1,6 @@
 import os
 import signal
+import subprocess
 import sys
 import sysconfig
 from contextlib import closing
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
 
+from piplug._demo import stage
 from piplug._pi import cache_dir
 from piplug.testing import Terminal
 
@@ -39,3 +41,12 @@ def ends(terminal, status, tmp_path):
     assert terminal.wait_exit() == status
     assert not list((tmp_path / "HOME").iterdir())
     assert not list((tmp_path / "TMPDIR").glob("piplug-*"))
+
+
+def test_a_second_pi_can_start_in_the_demos_home(pi):
+    with stage(pi, []):
+        command = [sys.executable, "-m", "piplug", "run", "-p", "hello"]
+        second = subprocess.run(
+            command, cwd=pi.project, env=pi.env, input="", capture_output=True, text=True, check=False
+        )
+    assert "I am a scripted model" in second.stdout, second.stderr

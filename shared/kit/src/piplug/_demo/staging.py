@@ -1,9 +1,11 @@
 """Turning a throwaway home and some tours into the demo."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from piplug._pi import cache_dir
 from piplug.testing import Answer, PiHome, Request, Tour
 
 
@@ -13,6 +15,8 @@ def stage(home: PiHome, tours: Sequence[Tour]) -> Iterator[None]:
     home.add_model("scripted-demo")
     home.settings({"defaultModel": "scripted-demo", "quietStartup": True})
     home.extension("welcome.ts", Path(__file__).with_name("welcome.ts"))
+    # A plugin may start a second Pi, which in another home would not find the first one's program.
+    home.env |= {"PIPLUG_CACHE_DIR": str(cache_dir()), "PIPLUG_PI": os.environ.get("PIPLUG_PI", "")}
     home.env["PIPLUG_DEMO_WELCOME"] = (
         "**piplug demo.** This is a real Pi in a throwaway home. "
         f"The model is scripted and needs no key. Ctrl+D leaves.\n\n{guide}"
