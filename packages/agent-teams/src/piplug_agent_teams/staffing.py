@@ -15,6 +15,7 @@ from piplug_agent_teams.team import Team
 
 MAX_TASK_CHARACTERS = 200_000
 MAX_RESIDENTS = 256
+_HEAD_START = 0.01
 
 
 def draft(
@@ -109,8 +110,9 @@ async def delegate(team: Team, pi: Session, wanted: Wanted, item: Item, *, fork:
     await asyncio.sleep(0)  # it takes a seat, or its place in the queue
     queued = team.seats.queued(worker.handle)
     if not (queued or worker.member.role.worktree):
-        # Its first request then leaves ahead of the leader's next one.
+        # The first requests of this reply's workers then leave ahead of the save and of the leader's next.
         await team.until(lambda: worker.child is not None or worker.task is None)
+        await asyncio.sleep(_HEAD_START)
     state = (
         f"is queued, as {team.options.max_workers} work at once (agent-teams.maxWorkers)"
         if queued
