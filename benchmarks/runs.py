@@ -137,8 +137,8 @@ def compare(
 
 def main() -> int:
     verdicts = Verdicts()
-    compare(verdicts, "RPC, 50 trivial calls", over_rpc, TRIVIAL, rounds=21)
-    compare(verdicts, "RPC, 50 everyday calls", over_rpc, EVERYDAY, rounds=21)
+    compare(verdicts, "RPC, 50 trivial calls", over_rpc, TRIVIAL, rounds=51)
+    compare(verdicts, "RPC, 50 everyday calls", over_rpc, EVERYDAY, rounds=51)
     compare(verdicts, "RPC, 50 everyday calls", over_rpc, EVERYDAY, megabytes=20, rounds=7)
     thoughtful = [Reply("Next.", calls=[call], delay=0.1) for call in EVERYDAY]
     compare(verdicts, "RPC, the same at 100 ms a reply", over_rpc, thoughtful, rounds=3)

@@ -32,7 +32,7 @@ class Step:
     def label(self) -> str:
         if isinstance(self.action, Call):
             return f"{self.action.name} {self.action.arguments.get('action', '')}".strip()
-        return " ".join(self.action.split()[:2]).removesuffix(" Change")
+        return " ".join(self.action.split()[:2]).replace(" Change", " <text>")
 
 
 def steps(scale: int) -> list[Step]:
