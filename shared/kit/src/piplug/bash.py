@@ -66,7 +66,7 @@ def _rearranged(root: Node, source: bytes) -> bytes | None:
         closing = re.compile(rb"(?m)^%s%s$" % (rb"\t*" if found["tabs"] else b"", found["name"]))
         end = closing.search(source, found.end())
         # Unless the delimiter is quoted, a backslash can join it to the line before.
-        if not end or (not found["quote"] and source[: end.start()].endswith(b"\\\n")):
+        if not end or (not found["quote"] and source.endswith(b"\\\n", 0, end.start())):
             return None
         position = end.end()
         if re.compile(rb"(?m)^[ \t]*%s" % found["name"]).search(source, found.end(), end.start()):
