@@ -71,9 +71,9 @@ KINDS = [
 MEASURE = """
     import { readFileSync, writeFileSync } from "node:fs";
     import { stripTerminalSequences, visibleWidth } from "@earendil-works/pi-tui";
-    import { indent, Surface, textDrawing } from "BRIDGE/drawing.ts";
-    import { Panel } from "BRIDGE/panel.ts";
-    import { paintRow } from "BRIDGE/rows.ts";
+    import { indent, Surface, textDrawing } from "BRIDGE/screen/drawing.ts";
+    import { Panel } from "BRIDGE/screen/panel.ts";
+    import { paintRow } from "BRIDGE/screen/rows.ts";
 
     export default (pi) => pi.registerCommand("measure", { handler: async (_, { ui: { theme } }) => {
       const results = JSON.parse(readFileSync("cases.json", "utf8")).map(({ width, raw, row, drawing }) => {

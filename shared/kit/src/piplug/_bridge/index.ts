@@ -1,10 +1,10 @@
 // The Pi extension through which Python plugins run. It forwards events and calls, and knows no feature.
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
-import { Flags } from "./flags.ts";
-import { hooksOf, type Reply } from "./hooks.ts";
-import { manifestFor, runningHost, shared } from "./host.ts";
-import { projectOf } from "./manifest.ts";
-import { Session } from "./session.ts";
+import { Flags } from "./core/flags.ts";
+import { hooksOf, type Reply } from "./core/hooks.ts";
+import { manifestFor, runningHost, shared } from "./core/host.ts";
+import { projectOf } from "./core/manifest.ts";
+import { Session } from "./core/session.ts";
 
 const CLAIM = "piplug:claim";
 
@@ -17,7 +17,7 @@ export default async function (pi: ExtensionAPI, python: string): Promise<void> 
 
   const global = { python, agentDir: getAgentDir() };
   const flags = new Flags();
-  const transcript = flags.draws ? new (await import("./transcript.ts")).Transcript(pi) : undefined;
+  const transcript = flags.draws ? new (await import("./screen/transcript.ts")).Transcript(pi) : undefined;
   await flags.register(pi, global);
   // Python takes longer to start than Pi has left.
   if (flags.needsPythonAtOnce && !shared.lastSession) runningHost(global);

@@ -1,8 +1,8 @@
 // Python's requests to move to another session.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { messageOf } from "./host.ts";
-import { agentSession } from "./internals.ts";
-import type { Session } from "./session.ts";
+import { messageOf } from "../core/host.ts";
+import { agentSession } from "../pi/internals.ts";
+import type { Session } from "../core/session.ts";
 
 type Content = Parameters<Session["agent"]["sendUserMessage"]>[0];
 

@@ -1,9 +1,9 @@
 // Python's requests to replace Pi's footer, for the figures in it, and to reach the terminal.
 import type { ReadonlyFooterDataProvider } from "@earendil-works/pi-coding-agent";
 import { clip, type Drawing, Surface } from "./drawing.ts";
-import type { Emit } from "./host.ts";
-import { describe } from "./operations.ts";
-import type { Session } from "./session.ts";
+import type { Emit } from "../core/host.ts";
+import { describe } from "../ops/operations.ts";
+import type { Session } from "../core/session.ts";
 import { Totals } from "./totals.ts";
 
 /** The least time between two reports, so that a busy run does not keep Python drawing. */

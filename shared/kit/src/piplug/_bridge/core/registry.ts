@@ -3,7 +3,7 @@
 import type { AgentToolResult, AgentToolUpdateCallback, ExtensionContext, ToolAnnotations } from "@earendil-works/pi-coding-agent";
 import { type AutocompleteItem, isKeyRelease, type KeyId, matchesKey } from "@earendil-works/pi-tui";
 import { HostError, messageOf, shared } from "./host.ts";
-import { withOneRefresh } from "./internals.ts";
+import { withOneRefresh } from "../pi/internals.ts";
 import type { Plugin } from "./manifest.ts";
 import type { Session } from "./session.ts";
 

@@ -3,9 +3,9 @@ import type { Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { ask, type Question } from "./ask.ts";
 import { history, type Selection } from "./history.ts";
-import { type Emit, shared } from "./host.ts";
-import { CONTAINED } from "./registry.ts";
-import type { Session } from "./session.ts";
+import { type Emit, shared } from "../core/host.ts";
+import { CONTAINED } from "../core/registry.ts";
+import type { Session } from "../core/session.ts";
 
 type Delivery = "steer" | "followUp";
 type CustomMessage = Parameters<ExtensionAPI["sendMessage"]>[0];

@@ -1,7 +1,7 @@
 // How a child is bound by its leader: the leader's live extensions judge its calls and edit its
 // requests, seeing the child's folder, model and run. Loading them again would give them fresh state.
 import type { ExtensionContext, ExtensionRunner, ExtensionUIContext, ToolCallEvent, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
-import type { Session } from "./session.ts";
+import type { Session } from "../core/session.ts";
 
 /** On a `ctx`, the id of the child that it stands for. */
 export const CHILD = Symbol.for("piplug.child");

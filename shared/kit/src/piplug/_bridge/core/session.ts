@@ -2,10 +2,10 @@
 import type { AgentSession, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { Hooks } from "./hooks.ts";
 import { type Client, type Emit, type Host, HostError, loadedHost, messageOf, shared } from "./host.ts";
-import { agentSession } from "./internals.ts";
+import { agentSession } from "../pi/internals.ts";
 import type { Manifest, Place } from "./manifest.ts";
 import { Registry } from "./registry.ts";
-import type { Services } from "./services.ts";
+import type { Services } from "../ops/services.ts";
 
 /** Long enough for Pi's first frame or reply, which starting a process would hold up. */
 const START_DELAY = 40;
@@ -100,7 +100,7 @@ export class Session implements Client {
       if (error instanceof HostError) this.hostEnded(error);
       throw error;
     });
-    const [{ host, manifest }, { Services }] = await Promise.all([loading, import("./services.ts")]);
+    const [{ host, manifest }, { Services }] = await Promise.all([loading, import("../ops/services.ts")]);
     if (this.ended) throw new HostError("The session has ended.");
     if (host.ended) return this.open();
     this.services ??= new Services(this);

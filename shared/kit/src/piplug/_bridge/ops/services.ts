@@ -1,13 +1,13 @@
 // Everything that only a running host can ask for. Pi loads it while Python starts, not before it draws.
 import { Children } from "./children.ts";
 import { Clipboard } from "./clipboard.ts";
-import { Footer } from "./footer.ts";
-import type { Emit } from "./host.ts";
+import { Footer } from "../screen/footer.ts";
+import type { Emit } from "../core/host.ts";
 import { Keys } from "./keys.ts";
 import { Navigation } from "./navigation.ts";
 import { Operations } from "./operations.ts";
-import { Screen } from "./screen.ts";
-import type { Session } from "./session.ts";
+import { Screen } from "../screen/screen.ts";
+import type { Session } from "../core/session.ts";
 import { Trust } from "./trust.ts";
 
 export class Services {

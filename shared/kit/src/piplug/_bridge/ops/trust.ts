@@ -1,6 +1,6 @@
 // Whether the user has really decided to trust the project.
 import { getAgentDir, hasTrustRequiringProjectResources, ProjectTrustStore, parseArgs } from "@earendil-works/pi-coding-agent";
-import type { Session } from "./session.ts";
+import type { Session } from "../core/session.ts";
 
 export class Trust {
   /** Pi decides only for a project that held resources of Pi's at the start, and calls any other trusted. */

@@ -1,7 +1,7 @@
 // Plugins' command-line flags.
 import { type ExtensionAPI, parseArgs } from "@earendil-works/pi-coding-agent";
 import { manifestFor, shared } from "./host.ts";
-import { afterStart, lostFlags, OWN_FLAG } from "./internals.ts";
+import { afterStart, lostFlags, OWN_FLAG } from "../pi/internals.ts";
 import type { Flag, Place } from "./manifest.ts";
 import type { Session } from "./session.ts";
 

@@ -2,10 +2,10 @@
 import type { ExtensionUIContext, Theme } from "@earendil-works/pi-coding-agent";
 import type { TUI } from "@earendil-works/pi-tui";
 import { type Drawing, indent, Surface } from "./drawing.ts";
-import type { Emit } from "./host.ts";
-import { quietUI } from "./internals.ts";
+import type { Emit } from "../core/host.ts";
+import { quietUI } from "../pi/internals.ts";
 import { type Action, Panel, type Settings } from "./panel.ts";
-import type { Session } from "./session.ts";
+import type { Session } from "../core/session.ts";
 
 type Owned<T> = T & { key: string; plugin: string };
 

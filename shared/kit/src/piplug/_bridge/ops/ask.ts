@@ -11,9 +11,9 @@ import {
   type ThinkingLevel,
 } from "@earendil-works/pi-ai";
 import { resizeImage } from "@earendil-works/pi-coding-agent";
-import type { Emit } from "./host.ts";
-import type { ImageRef } from "./images.ts";
-import type { Session } from "./session.ts";
+import type { Emit } from "../core/host.ts";
+import type { ImageRef } from "../core/images.ts";
+import type { Session } from "../core/session.ts";
 
 export interface Question {
   plugin: string;

@@ -1,6 +1,6 @@
 // Python's requests about the user's keys.
 import { isKeyRelease, parseKey, StdinBuffer } from "@earendil-works/pi-tui";
-import type { Session } from "./session.ts";
+import type { Session } from "../core/session.ts";
 
 /** Text in any script, plain or in the Kitty protocol, which `parseKey` has no name for. */
 const TEXT = /^([^\x1b]|\x1b\[\d[\d:;]*u$)/;

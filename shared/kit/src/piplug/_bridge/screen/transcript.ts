@@ -3,11 +3,11 @@
 import type { AgentToolResult, ExtensionAPI, Theme } from "@earendil-works/pi-coding-agent";
 import type { Component } from "@earendil-works/pi-tui";
 import { plain, textDrawing } from "./drawing.ts";
-import { messageOf, shared } from "./host.ts";
-import { CANCELLED } from "./registry.ts";
-import { textOf } from "./rewrites.ts";
+import { messageOf, shared } from "../core/host.ts";
+import { CANCELLED } from "../core/registry.ts";
+import { textOf } from "../core/rewrites.ts";
 import { paintRow, type Row, SPINNER_INTERVAL, type Status } from "./rows.ts";
-import type { Session } from "./session.ts";
+import type { Session } from "../core/session.ts";
 
 const PREVIEW = 5;
 const FIRST_BATCH = 40;

@@ -15,12 +15,12 @@ import {
   type ToolCallEvent,
   type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
-import { CHILD, labelledUI, runnerWith, withdrawn } from "./binding.ts";
-import { asEntries, type Message, pinToParent, startingMessages } from "./forks.ts";
-import { without } from "./hooks.ts";
-import { type Emit, messageOf } from "./host.ts";
-import { textOf } from "./rewrites.ts";
-import type { Session } from "./session.ts";
+import { CHILD, labelledUI, runnerWith, withdrawn } from "../pi/binding.ts";
+import { asEntries, type Message, pinToParent, startingMessages } from "../pi/forks.ts";
+import { without } from "../core/hooks.ts";
+import { type Emit, messageOf } from "../core/host.ts";
+import { textOf } from "../core/rewrites.ts";
+import type { Session } from "../core/session.ts";
 
 interface Plan {
   id: string;

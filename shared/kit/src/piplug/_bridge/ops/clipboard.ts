@@ -1,6 +1,6 @@
 // Python's request to copy a text.
 import { copyToClipboard } from "@earendil-works/pi-coding-agent";
-import type { Session } from "./session.ts";
+import type { Session } from "../core/session.ts";
 
 export class Clipboard {
   constructor(private readonly session: Session) {}
