@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from piplug import PluginError
 from piplug_agent_teams.definitions import Definition, parse, render
-from piplug_agent_teams.gates import verdict_of
+from piplug_agent_teams.review import verdict_of
 
 TEXT = (
     "---\nname: look\ntools: read, grep\nread-only: yes\nthinking: off\ncheck: true\ncolor: red\n---\nLook.\n"

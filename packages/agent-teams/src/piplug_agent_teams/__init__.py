@@ -18,22 +18,23 @@ from piplug.events import (
     TurnEnd,
 )
 from piplug.readonly import ReadOnly
-from piplug_agent_teams import messaging, planning, rows, screens, staffing, wording
-from piplug_agent_teams.console import Console
+from piplug_agent_teams import agent_tool, message_tool, prompts, work_tool
 from piplug_agent_teams.conversation import warm_up
 from piplug_agent_teams.definitions import Inline
-from piplug_agent_teams.hiring import Wanted
 from piplug_agent_teams.mail import LEADER
-from piplug_agent_teams.options import Options
+from piplug_agent_teams.permissions import Wanted
 from piplug_agent_teams.roster import Worker
+from piplug_agent_teams.settings import Options
 from piplug_agent_teams.store import Change
 from piplug_agent_teams.team import LazyTeam, Parts, Team
+from piplug_agent_teams.views import rows, screens
+from piplug_agent_teams.views.console import Console
 
 T = TypeVar("T")
 
 plugin = Plugin("agent-teams")
-settings = plugin.settings(Options)
-choice = ModelChoice(settings, "Team model")
+section = plugin.settings(Options)
+choice = ModelChoice(section, "Team model")
 teams = plugin.state(LazyTeam)
 
 
@@ -93,17 +94,19 @@ async def agent(
     """
     async with changing(pi) as team:
         if action == "inspect":
-            return await staffing.inspect(team, session or name)
+            return await agent_tool.inspect(team, session or name)
         if action == "stop":
-            return await staffing.stop(team, pi, needed(session or name, "session"))
+            return await agent_tool.stop(team, pi, needed(session or name, "session"))
         wanted = Wanted(needed(name, "name"), role, definition, model, worktree)
         if action == "start":
             if prompt or resources or verify or check or fork:
                 raise PluginError("start takes no prompt, resources, verify, check or fork. Use delegate.")
-            return await staffing.start(team, pi, wanted)
+            return await agent_tool.start(team, pi, wanted)
         task = needed(prompt, "prompt")
-        item = staffing.draft(f"work:{uuid.uuid4()}", wording.title_of(task), task, resources, verify, check)
-        return await staffing.delegate(team, pi, wanted, item, fork=bool(fork))
+        item = agent_tool.draft(
+            f"work:{uuid.uuid4()}", prompts.title_of(task), task, resources, verify, check
+        )
+        return await agent_tool.delegate(team, pi, wanted, item, fork=bool(fork))
 
 
 @plugin.tool(contained=True, view=rows.draw_work)
@@ -129,33 +132,33 @@ async def work(
     """
     async with changing(pi) as team:
         if action == "list":
-            return planning.listing(team, for_leader=not pi.is_child)
+            return work_tool.listing(team, for_leader=not pi.is_child)
         worker = team.caller(pi)
         match action:
             case "claim" if worker:
-                return ToolOutput(planning.claim(team, worker, id), end_run=True)
+                return ToolOutput(work_tool.claim(team, worker, id), end_run=True)
             case "submit" if worker:
                 return ToolOutput(
-                    planning.submit(worker, needed(outcome, "outcome"), result or ""), end_run=True
+                    work_tool.submit(worker, needed(outcome, "outcome"), result or ""), end_run=True
                 )
             case "release" if worker:
-                return ToolOutput(planning.submit(worker, "released", result or reason or ""), end_run=True)
+                return ToolOutput(work_tool.submit(worker, "released", result or reason or ""), end_run=True)
             case _ if worker:
                 raise PluginError(f"Only the leader can {action}. You can list, claim, release and submit.")
             case "create" | "supersede":
                 title = needed(subject, "subject")
-                item = staffing.draft(
+                item = agent_tool.draft(
                     team.board.free_id(title), title, description, resources, verify, check, dependsOn
                 )
                 if action == "create" and not supersedes:
-                    return planning.create(team, item)
-                return await planning.supersede(team, item, needed(supersedes, "supersedes"))
+                    return work_tool.create(team, item)
+                return await work_tool.supersede(team, item, needed(supersedes, "supersedes"))
             case "assign":
-                return planning.assign(team, needed(id, "id"), needed(target, "target").session)
+                return work_tool.assign(team, needed(id, "id"), needed(target, "target").session)
             case "release":
-                return await planning.release(team, needed(id, "id"), needed(reason, "reason"))
+                return await work_tool.release(team, needed(id, "id"), needed(reason, "reason"))
             case "reopen":
-                return planning.reopen(team, needed(id, "id"), needed(reason, "reason"))
+                return work_tool.reopen(team, needed(id, "id"), needed(reason, "reason"))
     raise PluginError(f"Only a worker can {action}. Use assign to give work to one.")
 
 
@@ -165,7 +168,7 @@ async def agent_event(
 ) -> str:
     """Message a worker by name, or "leader". A worker's request waits for the answer."""
     async with changing(pi) as team:
-        return await messaging.send(team, pi, message, to, request=intent == "request")
+        return await message_tool.send(team, pi, message, to, request=intent == "request")
 
 
 # The user
@@ -180,7 +183,7 @@ async def agent_teams(pi: Session) -> None:
     if pi.mode != "tui":
         await pi.ui.notify(screens.summary(team, roles))
         return
-    with team.rows.out_of_the_way():
+    with team.widget.out_of_the_way():
         async with pi.ui.pane("Team", height=1) as pane:
             await Console(team, pi, pane, roles).run()
 
@@ -199,7 +202,7 @@ async def tell(pi: Session, args: str) -> None:
     if len(words := args.split(maxsplit=1)) < 2:
         raise PluginError("Give a name and a text: /agent-teams tell <name> <text>")
     team = await team_of(pi)
-    await pi.ui.notify(await messaging.from_user(team, living(team, words[0]), words[1]))
+    await pi.ui.notify(await message_tool.from_user(team, living(team, words[0]), words[1]))
 
 
 @agent_teams.subcommand
@@ -271,10 +274,10 @@ async def first_run(pi: Session, event: AgentStart) -> None:
 
 
 parts = Parts(
-    settings=settings,
+    settings=section,
     model=choice,
-    policy=ReadOnly(plugin, reason=wording.READ_ONLY),
-    changes=plugin.entries(Change),
+    policy=ReadOnly(plugin, reason=prompts.READ_ONLY),
+    changes=plugin.entries(Change, "change"),
     reports=plugin.message(rows.draw_reports),
     turn_ended=turn_ended,
     settling=settling,

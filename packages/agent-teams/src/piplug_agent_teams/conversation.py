@@ -10,7 +10,7 @@ from piplug.agents import Child, spawn
 from piplug.events import MessageEnd
 from piplug.messages import AssistantMessage, CallPart, Message
 from piplug.readonly import ReadOnly
-from piplug_agent_teams import wording
+from piplug_agent_teams import prompts
 from piplug_agent_teams.definitions import Definition
 from piplug_agent_teams.roster import Worker
 
@@ -127,6 +127,6 @@ class Conversation:
         if message.calls:
             self._worker.does(describe_call(message.calls[0]))
             if self.child and budget.turns == budget.max_turns - 1 and budget.max_turns >= _WARN_FROM:
-                self.child.session.start_task(self.child.steer(wording.LAST_TURN))
+                self.child.session.start_task(self.child.steer(prompts.LAST_TURN))
         elif message.text.strip() and message.stop_reason == "stop":
             self._answers.append(message.text.strip())

@@ -56,7 +56,7 @@ class Outbox:
         self._turn_hook = turn_hook
         self._save = save
         self._footer = footer
-        self._courier: asyncio.Task[None] | None = None
+        self._sender: asyncio.Task[None] | None = None
         self._posting = asyncio.Lock()
         self.notices: dict[str, Notice] = {}
 
@@ -66,7 +66,7 @@ class Outbox:
 
     def add(self, notice: Notice) -> None:
         self.notices[notice.id] = notice
-        self._courier = self._courier or self._pi.start_task(self._deliver())
+        self._sender = self._sender or self._pi.start_task(self._deliver())
 
     async def restore(self, notices: Iterable[Notice]) -> None:
         """Send what an earlier process did not. No run starts for it."""
@@ -117,7 +117,7 @@ class Outbox:
                 if not self.notices:
                     await self._turn_hook.switch(self._pi, False)
         finally:
-            self._courier = None
+            self._sender = None
 
     async def _wake(self, mark: str) -> None:
         """The user may start a run first, which then answers it."""

@@ -62,7 +62,7 @@ class Submission:
 @dataclass(eq=False)
 class Worker:
     member: Member
-    hirer: Session
+    parent_session: Session
     """Its boss's session, whose rights bound its own."""
     boss: "Worker | None" = None
     mailbox: Mailbox = field(default_factory=Mailbox)

@@ -10,18 +10,18 @@ from typing import Literal
 from piplug import Entries, Hook, ModelChoice, PiError, PluginError, Session, Settings
 from piplug.readonly import ReadOnly
 from piplug.views import MessageKind
-from piplug_agent_teams import wording
+from piplug_agent_teams import prompts
+from piplug_agent_teams.attempts import Attempt, Chat
 from piplug_agent_teams.board import Board, Item
 from piplug_agent_teams.delivery import Outbox, Reports
-from piplug_agent_teams.live import LiveRows
 from piplug_agent_teams.mail import LEADER, USER, Letter, Questions, new_id
-from piplug_agent_teams.options import Options
 from piplug_agent_teams.roles import Roles
 from piplug_agent_teams.roster import Halt, Roster, Worker
-from piplug_agent_teams.seats import Seats
-from piplug_agent_teams.shifts import Attempt, Chat
+from piplug_agent_teams.settings import Options
 from piplug_agent_teams.store import Change, Notice, Snapshot, Store
 from piplug_agent_teams.transcripts import Archive
+from piplug_agent_teams.views.widget import Widget
+from piplug_agent_teams.worker_limit import WorkerLimit
 from piplug_agent_teams.worktrees import Worktrees, kept
 
 _SAVE_AFTER = 0.1
@@ -54,19 +54,19 @@ class Team:
         self.board = Board()
         self.roster = Roster()
         self.roles = Roles(pi)
-        self.seats = Seats(self.options.max_workers)
+        self.limit = WorkerLimit(self.options.max_workers)
         self.questions = Questions()
         self.archive = Archive(pi)
         self.worktrees = Worktrees()
         self.outbox = Outbox(pi, parts.reports, parts.turn_ended, self.save, self._footer)
         self._store = Store(pi, parts.changes)
-        self.rows = LiveRows(self)
+        self.widget = Widget(self)
         self._news = asyncio.Event()
         self._read_for: str | None = None
         self._advised: set[str] = set()
         self._saving = asyncio.Lock()
         self._saver: asyncio.Task[None] | None = None
-        self._herald: asyncio.Task[None] | None = None
+        self._announcer: asyncio.Task[None] | None = None
 
     async def load(self) -> None:
         """No conversation outlives its process, so whatever was held needs recovery."""
@@ -89,8 +89,8 @@ class Team:
                 worker = self.roster.all[before.owner]
                 lines = [
                     f"{worker.name}: interrupted ({item.id}). {item.note}",
-                    wording.retry(worker.member),
-                    wording.unread(worker),
+                    prompts.retry(worker.member),
+                    prompts.unread(worker),
                     kept(item.tree, "it was interrupted.") if item.tree else "",
                 ]
                 notices.append(_notice(worker.name, "interrupted", "\n".join(filter(None, lines)), item))
@@ -124,7 +124,7 @@ class Team:
         """The calls of one reply share one reading."""
         if batch is None or batch != self._read_for:
             self.options, self._read_for = self.parts.settings.get(self.pi), batch
-            self.seats.resize(self.options.max_workers)
+            self.limit.resize(self.options.max_workers)
 
     def once(self, advice: str) -> str:
         new = advice not in self._advised
@@ -163,13 +163,13 @@ class Team:
             return None
         if worker := self.roster.behind(pi.child):
             return worker
-        raise PluginError(wording.STRANGER)
+        raise PluginError(prompts.STRANGER)
 
     def state_of(self, worker: Worker) -> str:
         if not worker.task:
             held = self.board.held_by(worker.handle)
             return "stopped" if worker.member.stopped else "parked" if held else "idle"
-        if self.seats.queued(worker.handle):
+        if self.limit.queued(worker.handle):
             return "queued"
         if any(it.asker == worker.name for it in self.questions.open):
             return "asking"
@@ -185,12 +185,12 @@ class Team:
         """For sorting: first those that need attention, then those at work."""
         return _URGENCY.get(self.state_of(worker), 1)
 
-    def rouse(self, worker: Worker) -> None:
+    def activate(self, worker: Worker) -> None:
         """It has work or mail."""
         if not worker.task:
             worker.does("starting")
             worker.task = self.pi.start_task(self._serve(worker))
-            self.rows.show()
+            self.widget.show()
         self.changed()
 
     async def _serve(self, worker: Worker) -> None:
@@ -241,7 +241,7 @@ class Team:
             self.board.release(parked.claim, reason, recovery=status == "stopped", result=parked.result)
             if not takes_report:
                 head = f"{worker.name}: {status} ({parked.id}). {reason}"
-                self.report(worker, status, f"{head}\n{wording.retry(worker.member)}", parked)
+                self.report(worker, status, f"{head}\n{prompts.retry(worker.member)}", parked)
         self.offer_work()
         return report
 
@@ -269,8 +269,8 @@ class Team:
 
     async def tell_user(self, worker: Worker, text: str) -> None:
         """In the console the user reads it on the worker's page."""
-        if not self.rows.hidden:
-            await self.pi.ui.notify(f"{worker.name}: {wording.clipped(text)}")
+        if not self.widget.hidden:
+            await self.pi.ui.notify(f"{worker.name}: {prompts.clipped(text)}")
 
     async def hand(self, worker: Worker, letter: Letter) -> bool:
         """Returns whether a running conversation took it. Otherwise it waits for the next."""
@@ -283,7 +283,7 @@ class Team:
                     worker.owes_reply.add(letter.sender)
                     return True
         worker.receive(letter)
-        self.rouse(worker)
+        self.activate(worker)
         return False
 
     def _footer(self) -> str:
@@ -301,16 +301,16 @@ class Team:
     def offer_work(self) -> None:
         """Announce free work once the leader has had its chance to assign it."""
         self.changed()
-        if self._herald:
-            self._herald.cancel()
+        if self._announcer:
+            self._announcer.cancel()
         if any(it.member.resident for it in self.roster.all.values()):
-            self._herald = self.pi.start_task(self._announce_later(0))
+            self._announcer = self.pi.start_task(self._announce_later(0))
 
     async def _announce_later(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
         with suppress(TimeoutError):
             await asyncio.wait_for(self.pi.wait_until_idle(), _LEADER_FIRST)
-        self._herald = None
+        self._announcer = None
         self.announce()
 
     def announce(self) -> None:
@@ -325,10 +325,10 @@ class Team:
             elif new:
                 worker.heard |= {(it.id, it.attempt) for it in new}
                 worker.noticed_at, worker.turns_used = now, 0
-                worker.receive(Letter(to=worker.handle, text=wording.claimable(new), fleeting=True))
-                self.rouse(worker)
-        if waits and not self._herald:
-            self._herald = self.pi.start_task(self._announce_later(min(waits)))
+                worker.receive(Letter(to=worker.handle, text=prompts.claimable(new), fleeting=True))
+                self.activate(worker)
+        if waits and not self._announcer:
+            self._announcer = self.pi.start_task(self._announce_later(min(waits)))
 
     async def outstanding_news(self) -> bool:
         """For a leader with no user: wait for something to tell it. False once nothing more can come."""

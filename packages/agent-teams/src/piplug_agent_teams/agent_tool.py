@@ -5,11 +5,11 @@ import uuid
 from collections.abc import Sequence
 
 from piplug import PluginError, Session
-from piplug_agent_teams import wording
+from piplug_agent_teams import prompts
 from piplug_agent_teams.board import Item
 from piplug_agent_teams.definitions import checked_name
-from piplug_agent_teams.hiring import Wanted, role_for
 from piplug_agent_teams.mail import LEADER
+from piplug_agent_teams.permissions import Wanted, role_for
 from piplug_agent_teams.roster import Member, Worker
 from piplug_agent_teams.team import Team
 
@@ -30,7 +30,7 @@ def draft(
     texts = [subject, description or "", verify or "", check or "", *(resources or ())]
     if sum(map(len, texts)) > MAX_TASK_CHARACTERS:
         raise PluginError(f"The task is over {MAX_TASK_CHARACTERS:,} characters. Point to a file instead.")
-    title = wording.title_of(subject)
+    title = prompts.title_of(subject)
     return Item(
         id=id,
         subject=title,
@@ -56,7 +56,7 @@ def _check_free(team: Team, name: str, boss: Worker | None) -> None:
         )
 
 
-async def _hire(
+async def _new_worker(
     team: Team, pi: Session, wanted: Wanted, notes: list[str], *, fork: bool = False, resident: bool = False
 ) -> Worker:
     boss = team.caller(pi)
@@ -95,20 +95,20 @@ def advice(team: Team, worker: Worker, item: Item) -> list[str]:
     role = worker.member.role
     writers = [it for it in team.roster.busy() if not it.member.role.read_only]
     return [
-        team.once(wording.WAITING) if not worker.boss else "End your turn to wait for its result.",
-        team.once(wording.INTEGRATION) if len(writers) > 1 and not worker.boss else "",
-        team.once(wording.REVIEWS) if role.name == "reviewer" or item.verify or role.verify else "",
+        team.once(prompts.WAITING) if not worker.boss else "End your turn to wait for its result.",
+        team.once(prompts.INTEGRATION) if len(writers) > 1 and not worker.boss else "",
+        team.once(prompts.REVIEWS) if role.name == "reviewer" or item.verify or role.verify else "",
     ]
 
 
 async def delegate(team: Team, pi: Session, wanted: Wanted, item: Item, *, fork: bool) -> str:
     notes: list[str] = []
-    worker = await _hire(team, pi, wanted, notes, fork=fork)
+    worker = await _new_worker(team, pi, wanted, notes, fork=fork)
     team.board.delegate(item.model_copy(update={"nested": pi.is_child}), worker.handle)
     team.roster.add(worker)
-    team.rouse(worker)
+    team.activate(worker)
     await asyncio.sleep(0)  # it takes a seat, or its place in the queue
-    queued = team.seats.queued(worker.handle)
+    queued = team.limit.queued(worker.handle)
     if not (queued or worker.member.role.worktree):
         # The first requests of this reply's workers then leave ahead of the save and of the leader's next.
         await team.until(lambda: worker.child is not None or worker.task is None)
@@ -129,7 +129,7 @@ async def start(team: Team, pi: Session, wanted: Wanted) -> str:
     if sum(it.member.resident and not it.member.stopped for it in team.roster.all.values()) >= MAX_RESIDENTS:
         raise PluginError(f"The team is at its limit of {MAX_RESIDENTS} residents. Stop one first.")
     notes: list[str] = []
-    worker = await _hire(team, pi, wanted, notes, resident=True)
+    worker = await _new_worker(team, pi, wanted, notes, resident=True)
     team.roster.add(worker)
     team.offer_work()
     head = (
@@ -143,13 +143,13 @@ async def inspect(team: Team, address: str | None) -> str:
     if not address:
         workers = [it for it in team.roster.all.values() if not it.member.stopped]
         lines = [f"{it.handle}: {team.state_of(it)}" for it in workers] or ["No workers."]
-        roles = [f"{it.name}: {wording.title_of(it.description or '')}" for it in await team.roles.known()]
+        roles = [f"{it.name}: {prompts.title_of(it.description or '')}" for it in await team.roles.known()]
         return "\n".join([*lines, "Roles:", *roles])
     worker = team.roster.find(address)
     member, item = worker.member, team.work_of(worker)
     return "\n".join(
         [
-            f"{worker.name} is {team.state_of(worker)}. {wording.unread(worker)}".strip(),
+            f"{worker.name} is {team.state_of(worker)}. {prompts.unread(worker)}".strip(),
             f"Session: {worker.handle}",
             f"Work: {f'{item.id} ({item.status})' if item else 'none'}",
             f"Tools: {await tools_of(team, worker)}",

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 
-class Seats:
+class WorkerLimit:
     def __init__(self, count: int) -> None:
         self._count = count
         self._taken: set[str] = set()

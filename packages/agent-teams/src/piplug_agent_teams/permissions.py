@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from piplug import PluginError, Session, ToolInfo
-from piplug_agent_teams import wording
+from piplug_agent_teams import prompts
 from piplug_agent_teams.definitions import READERS, Definition, Inline, checked_name
 from piplug_agent_teams.roles import Roles
 from piplug_agent_teams.roster import Worker
@@ -39,7 +39,7 @@ def granted(
     if lacking := [name for name in wanted if name not in allowed]:
         notes.append(f"It does not get {', '.join(lacking)}, which you do not have.")
     if not listed:
-        notes.append(wording.NO_TOOLS)
+        notes.append(prompts.NO_TOOLS)
     return [name for name in dict.fromkeys([*wanted, *TEAM_TOOLS]) if name in allowed]
 
 

@@ -4,8 +4,8 @@ import re
 
 from piplug.views import Markdown, Row, Status, Styled, ToolRun, View
 from piplug_agent_teams.delivery import Reports
+from piplug_agent_teams.prompts import title_of
 from piplug_agent_teams.store import Notice
-from piplug_agent_teams.wording import title_of
 
 _STATUS: dict[str, Status | None] = {
     "completed": "success",

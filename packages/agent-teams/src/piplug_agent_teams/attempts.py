@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from piplug import PluginError, cut
 from piplug.messages import Message, ToolResultMessage, UserMessage
-from piplug_agent_teams import wording
+from piplug_agent_teams import prompts
 from piplug_agent_teams.board import Item
 from piplug_agent_teams.conversation import Budget, Conversation, Ended
-from piplug_agent_teams.gates import PARKED, Gates
 from piplug_agent_teams.mail import LEADER, USER
+from piplug_agent_teams.review import PARKED, Review
 from piplug_agent_teams.roster import Worker
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Ending:
     reason: str = ""
 
 
-class Shift:
+class Run:
     def __init__(self, team: "Team", worker: Worker) -> None:
         self.team = team
         self.worker = worker
@@ -54,7 +54,7 @@ class Shift:
         try:
             if not worker.halt:
                 async with asyncio.timeout(None) as worker.clock:
-                    await self.team.seats.take(worker.handle)
+                    await self.team.limit.take(worker.handle)
                     worker.began_at = time.monotonic()
                     if seconds and not worker.halt:
                         worker.clock.reschedule(asyncio.get_running_loop().time() + seconds)
@@ -79,10 +79,10 @@ class Shift:
         history = await self.team.archive.read(after)
         worker.transcript = self.team.archive.begin(after, history)
         member.transcript = worker.transcript.key
-        changes = {"prompt": wording.role(member), "read_only": member.role.read_only or read_only}
+        changes = {"prompt": prompts.role(member), "read_only": member.role.read_only or read_only}
         role, policy = member.role.model_copy(update=changes), self.team.parts.policy
         worker.child = await self.conversation.open(
-            worker.hirer, worker.name, role, policy, cwd=cwd, fork=member.fork, history=history
+            worker.parent_session, worker.name, role, policy, cwd=cwd, fork=member.fork, history=history
         )
         member.model = worker.child.model_name
         return bool(history)
@@ -104,7 +104,7 @@ class Shift:
                 team.questions.dismiss(worker.name)
             if any(it.task for it in team.roster.under(worker)):
                 worker.does("waiting for its workers")
-                async with team.seats.lent(worker.handle):
+                async with team.limit.lent(worker.handle):
                     await team.until(
                         lambda: (
                             bool(worker.mailbox.waiting)
@@ -123,13 +123,13 @@ class Shift:
         worker.child = None
         await self.conversation.close()
         worker.mailbox.take_back()
-        team.seats.leave(worker.handle)
+        team.limit.leave(worker.handle)
         if worker.transcript:
             await worker.transcript.flush()
             worker.transcript = None
 
 
-class Chat(Shift):
+class Chat(Run):
     async def perform(self) -> None:
         worker = self.worker
         worker.owes_reply = {it.sender for it in worker.mailbox.waiting}
@@ -152,10 +152,10 @@ class Chat(Shift):
         resumed = await self.open(earlier, None, read_only=bool(member.role.worktree))
         if earlier and member.transcript:
             self.team.board.extend(earlier, member.transcript)
-        self.result = await self.talk("" if resumed else wording.greeting(member))
+        self.result = await self.talk("" if resumed else prompts.greeting(member))
 
 
-class Attempt(Shift):
+class Attempt(Run):
     def __init__(self, team: "Team", worker: Worker, item: Item) -> None:
         worker.turns_used, worker.noticed_at, worker.member.last_work = 0, None, item.id
         super().__init__(team, worker)
@@ -175,7 +175,7 @@ class Attempt(Shift):
         await self.close()
         edits = ""
         if self._folder and self.item.tree:
-            edits = await team.worktrees.close(worker.hirer, self.item.tree, self.item.subject)
+            edits = await team.worktrees.close(worker.parent_session, self.item.tree, self.item.subject)
         result = self.result if ending.status == COMPLETED else self.result or self.conversation.last_words
         if len(result) > MAX_RESULT_BYTES // 4:
             result = await asyncio.to_thread(cut, result, MAX_RESULT_BYTES)
@@ -189,7 +189,7 @@ class Attempt(Shift):
             await asyncio.shield(self._opening)
 
     async def _open_tree(self) -> None:
-        tree = await self.team.worktrees.open(self.worker.hirer, self.worker.name, self.item.tree)
+        tree = await self.team.worktrees.open(self.worker.parent_session, self.worker.name, self.item.tree)
         self.item = self.team.board.locate(self.item.claim, self.item.transcript, tree)
         self._folder = Path(tree.folder, tree.subfolder)
         await self.team.save()  # before any edit, which a crash must not leave untraceable
@@ -199,22 +199,24 @@ class Attempt(Shift):
         resumed = await self.open(self.item.transcript, self._folder)
         self.item = item = team.board.locate(self.item.claim, worker.member.transcript, self.item.tree)
         team.changed()
-        gates = Gates(worker, item, self._folder or worker.hirer.cwd, team.parts.policy, self.budget)
-        text = wording.brief(worker.member, item, team.board, self._folder, resumed=resumed)
+        review = Review(
+            worker, item, self._folder or worker.parent_session.cwd, team.parts.policy, self.budget
+        )
+        text = prompts.brief(worker.member, item, team.board, self._folder, resumed=resumed)
         while team.board.items[item.id].state == "claimed":
             await self._submission(text)
             worker.reviewing = True
-            if team.board.items[item.id].state != "claimed" or await gates.passed(self.result):
-                self.passed = gates.summary
+            if team.board.items[item.id].state != "claimed" or await review.passed(self.result):
+                self.passed = review.summary
                 return
             worker.reviewing, worker.submission, self.result = False, None, ""
-            text = wording.revision(gates.fault)
+            text = prompts.revision(review.fault)
 
     async def _submission(self, text: str) -> None:
         worker = self.worker
         self.result = await self.talk(text)
         if not self.result and not worker.submission:
-            self.result = await self.talk(wording.REMINDER)
+            self.result = await self.talk(prompts.REMINDER)
         if worker.submission and worker.submission.outcome != "success":
             given_up = worker.submission.outcome == "failed"
             raise Ended(
@@ -231,10 +233,10 @@ class Attempt(Shift):
         if status == COMPLETED:
             item, reason = board.complete(claim, recorded), self.passed
         elif status == PARKED and not self.item.nested and not worker.halt:
-            item, advice = board.park(claim, reason, recorded), wording.PARKED
+            item, advice = board.park(claim, reason, recorded), prompts.PARKED
         else:
             item = board.release(claim, reason, recovery=status != "released", result=recorded)
-            advice = "" if item.nested else f"The work is {item.status}. {wording.retry(worker.member)}"
+            advice = "" if item.nested else f"The work is {item.status}. {prompts.retry(worker.member)}"
         if item.state == "superseded":
             status, reason, advice = "superseded", f"It was replaced {item.note}, so this does not count.", ""
         worker.heard.add((item.id, item.attempt))

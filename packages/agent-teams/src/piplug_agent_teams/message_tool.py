@@ -3,11 +3,11 @@
 import asyncio
 
 from piplug import PluginError, Session
-from piplug_agent_teams import wording
+from piplug_agent_teams import prompts
 from piplug_agent_teams.mail import LEADER, USER, Letter, check_room, size_of
-from piplug_agent_teams.planning import result_of
 from piplug_agent_teams.roster import Worker
 from piplug_agent_teams.team import Team
+from piplug_agent_teams.work_tool import result_of
 
 MAX_MESSAGE_BYTES = 50_000
 
@@ -42,10 +42,10 @@ async def send(team: Team, pi: Session, text: str, to: str | None, *, request: b
             sender.log.append(f"To {name}: {letter.text}")
         if not (sender and answer):
             return receipt
-        sender.does(f"asks {name}: {wording.title_of(text)}")
-        async with team.seats.lent(sender.handle):
+        sender.does(f"asks {name}: {prompts.title_of(text)}")
+        async with team.limit.lent(sender.handle):
             await asyncio.wait([answer], timeout=team.options.answer_seconds)
-        return str((answer.done() and answer.result()) or wording.NO_ANSWER)
+        return str((answer.done() and answer.result()) or prompts.NO_ANSWER)
     finally:
         if answer:
             answer.cancel()
@@ -80,7 +80,7 @@ async def _give(team: Team, worker: Worker, letter: Letter) -> str:
     worker.log.append(f"From {letter.sender}: {letter.text}")
     team.changed()
     await asyncio.sleep(0)  # one that this has roused takes a seat, or its place in the queue
-    held = not taken and (team.seats.queued(worker.handle) or team.board.held_by(worker.handle))
+    held = not taken and (team.limit.queued(worker.handle) or team.board.held_by(worker.handle))
     return f"It waits for {worker.name} to take its next turn." if held else f"Sent to {worker.name}."
 
 

@@ -8,11 +8,11 @@ from pathlib import Path
 from piplug import Session
 from piplug.agents import shell
 from piplug.readonly import ReadOnly
-from piplug_agent_teams import wording
+from piplug_agent_teams import prompts
 from piplug_agent_teams.board import Item
 from piplug_agent_teams.conversation import Budget, Conversation, Ended
 from piplug_agent_teams.definitions import BUILT_IN
-from piplug_agent_teams.hiring import grantable
+from piplug_agent_teams.permissions import grantable
 from piplug_agent_teams.roster import Worker
 from piplug_agent_teams.worktrees import describe_head
 
@@ -30,7 +30,7 @@ def verdict_of(review: str) -> bool | None:
 
 
 @dataclass
-class Gates:
+class Review:
     worker: Worker
     item: Item
     folder: Path
@@ -63,7 +63,7 @@ class Gates:
         worker = self.worker
         worker.does(f"check {command}")
         rights: Session = (
-            worker.child.session if worker.child and worker.member.role.read_only else worker.hirer
+            worker.child.session if worker.child and worker.member.role.read_only else worker.parent_session
         )
         ran = await shell(rights, command, cwd=self.folder)
         if ran.refused:
@@ -77,17 +77,19 @@ class Gates:
         since = f"; it began at commit {item.tree.base}" if item.tree else ""
         candidate = f"{item.id}, attempt {item.attempt}, submission {self.submissions}: {place}{since}"
         reviewer = next(it for it in BUILT_IN if it.name == "reviewer")
-        allowed = grantable(await worker.hirer.tools(), worker.boss)
+        allowed = grantable(await worker.parent_session.tools(), worker.boss)
         tools = [name for name in reviewer.tools or () if name in allowed]
         role = reviewer.model_copy(update={"tools": tools, "model": worker.member.role.model})
         # Turns of its own, but the worker's money.
         budget = Budget(self.budget.max_turns, self.budget.max_cost, cost=self.budget.cost)
         conversation = Conversation(worker, budget, lambda _: None)
         try:
-            await conversation.open(worker.hirer, f"{worker.name} review", role, self.policy, cwd=self.folder)
-            review = await conversation.say(wording.review(item, verify, candidate, result, self.fault))
+            await conversation.open(
+                worker.parent_session, f"{worker.name} review", role, self.policy, cwd=self.folder
+            )
+            review = await conversation.say(prompts.review(item, verify, candidate, result, self.fault))
             if verdict_of(review) is None:
-                review += f"\n{await conversation.say(wording.NO_VERDICT)}"
+                review += f"\n{await conversation.say(prompts.NO_VERDICT)}"
         except Ended as ended:
             raise Ended(PARKED, f"Its review did not finish. {ended.reason}") from None
         finally:

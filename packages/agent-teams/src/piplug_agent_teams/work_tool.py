@@ -4,25 +4,25 @@ from collections.abc import Sequence
 from typing import Literal
 
 from piplug import PluginError
-from piplug_agent_teams import wording
+from piplug_agent_teams import prompts
+from piplug_agent_teams.agent_tool import advice
 from piplug_agent_teams.board import Item
 from piplug_agent_teams.mail import Letter
 from piplug_agent_teams.roster import Submission, Worker
-from piplug_agent_teams.staffing import advice
 from piplug_agent_teams.team import Team
 
 
 def result_of(team: Team, item: Item, *, for_leader: bool) -> str:
     if for_leader and any(it.work == item.id for it in team.outbox.waiting):
-        return wording.ON_ITS_WAY
-    return wording.clipped(item.result)
+        return prompts.ON_ITS_WAY
+    return prompts.clipped(item.result)
 
 
 def listing(team: Team, *, for_leader: bool) -> str:
     """Unfinished work first, as a long list is cut at its end."""
     lines = []
     for item in team.board.unfinished_first():
-        lines.append(wording.line_of(item, team.board))
+        lines.append(prompts.line_of(item, team.board))
         lines += [f"  {line}" for line in result_of(team, item, for_leader=for_leader).splitlines()]
     return "\n".join(lines) or "The board is empty."
 
@@ -33,7 +33,7 @@ def listing(team: Team, *, for_leader: bool) -> str:
 def create(team: Team, item: Item) -> str:
     team.board.create(item)
     team.offer_work()
-    return f"Created {wording.line_of(item, team.board)}"
+    return f"Created {prompts.line_of(item, team.board)}"
 
 
 async def supersede(team: Team, item: Item, ids: Sequence[str]) -> str:
@@ -41,9 +41,9 @@ async def supersede(team: Team, item: Item, ids: Sequence[str]) -> str:
     team.offer_work()
     for old in replaced:
         if old.owner:
-            letter = Letter(to=old.owner, text=wording.superseded(old), fleeting=True)
+            letter = Letter(to=old.owner, text=prompts.superseded(old), fleeting=True)
             await team.hand(team.roster.all[old.owner], letter)
-    return f"Created {wording.line_of(item, team.board)}\nIt replaces {', '.join(it.id for it in replaced)}."
+    return f"Created {prompts.line_of(item, team.board)}\nIt replaces {', '.join(it.id for it in replaced)}."
 
 
 def assign(team: Team, id: str, address: str) -> str:
@@ -56,7 +56,7 @@ def assign(team: Team, id: str, address: str) -> str:
     before, item = team.board.get(id), team.board.assign(id, worker.handle)
     if item is before:
         return f"{worker.name} already has {id}."
-    team.rouse(worker)
+    team.activate(worker)
     return "\n".join(filter(None, [f"{worker.name} has {id}.", *advice(team, worker, item)]))
 
 
@@ -65,13 +65,13 @@ async def release(team: Team, id: str, reason: str) -> str:
     if not item.owner:
         raise PluginError(f"{id} is {item.status}, and nobody holds it.")
     report = await team.halt(team.roster.all[item.owner], "released", reason, takes_report=not item.nested)
-    return report or wording.line_of(team.board.get(id), team.board)
+    return report or prompts.line_of(team.board.get(id), team.board)
 
 
 def reopen(team: Team, id: str, reason: str) -> str:
     item = team.board.reopen(id, reason)
     team.offer_work()
-    return f"Reopened {wording.line_of(item, team.board)}"
+    return f"Reopened {prompts.line_of(item, team.board)}"
 
 
 # A worker

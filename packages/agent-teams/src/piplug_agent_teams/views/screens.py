@@ -7,11 +7,11 @@ from piplug.views import Choice, Markdown, Styled, View
 from piplug_agent_teams.board import Item
 from piplug_agent_teams.conversation import describe_call
 from piplug_agent_teams.definitions import Definition
-from piplug_agent_teams.live import short, usage
+from piplug_agent_teams.prompts import clipped, line_of, title_of
 from piplug_agent_teams.roster import Worker
-from piplug_agent_teams.rows import for_people
 from piplug_agent_teams.team import Team
-from piplug_agent_teams.wording import clipped, line_of, title_of
+from piplug_agent_teams.views.rows import for_people
+from piplug_agent_teams.views.widget import short, usage
 
 Subject = Worker | Definition | str
 """A worker, a role, or the id of an item."""
@@ -101,7 +101,7 @@ def worker_page(team: Team, worker: Worker, transcript: View, streaming: str) ->
     view.append(transcript)
     if streaming:
         view += ["", Markdown(streaming)]
-    if worker.reviewing or team.seats.queued(worker.handle):
+    if worker.reviewing or team.limit.queued(worker.handle):
         now = f"In review: {worker.activity}" if worker.reviewing else "It waits in the queue."
         view += ["", Styled((now, "muted"), wrap=False)]
     elif item and item.note and not worker.task:

@@ -39,7 +39,7 @@ def spending(member: Member) -> str:
     return f"{usage(member)} · ${member.cost:.3f}"
 
 
-class LiveRows:
+class Widget:
     def __init__(self, team: "Team") -> None:
         self._team = team
         self._task: asyncio.Task[None] | None = None
@@ -74,11 +74,11 @@ class LiveRows:
             await pi.ui.widget(None)
 
     def _view(self, busy: list[Worker]) -> View:
-        seats = self._team.seats
+        limit = self._team.limit
         ordered = sorted(busy, key=self._team.urgency)
         rows = [self._row(it) for it in ordered[:MAX_ROWS]]
         if rest := ordered[MAX_ROWS:]:
-            queued = sum(seats.queued(it.handle) for it in rest)
+            queued = sum(limit.queued(it.handle) for it in rest)
             text = f"  {len(rest)} more{f', {queued} queued' if queued else ''} · /agent-teams"
             rows.append(Styled((text, "muted"), wrap=False))
         return rows

@@ -7,12 +7,13 @@ from piplug import PluginError, Session
 from piplug.agents import Child
 from piplug.events import MessageEnd, MessageStart, MessageUpdate
 from piplug.views import Chosen, Entered, Pane, Pressed, Styled, View
-from piplug_agent_teams import messaging, screens
+from piplug_agent_teams import message_tool
 from piplug_agent_teams.definitions import Definition
-from piplug_agent_teams.live import short, spending
 from piplug_agent_teams.roster import Worker
-from piplug_agent_teams.screens import Subject
 from piplug_agent_teams.team import Team
+from piplug_agent_teams.views import screens
+from piplug_agent_teams.views.screens import Subject
+from piplug_agent_teams.views.widget import short, spending
 
 _FRAME = 0.1
 _JOINED_LATE = "…"
@@ -28,7 +29,7 @@ class Console:
         self._opened: Subject | None = None
         self._left: Subject | None = None
         """The page that was just closed, for the list's cursor to return to."""
-        self._doomed: Worker | None = None
+        self._to_stop: Worker | None = None
         self._status = ""
         self._saved: tuple[str | None, View] = (None, [])
         # Sorted once, so that no row moves from under the cursor. What is new joins at the end.
@@ -56,17 +57,17 @@ class Console:
             await self._listen(None)
 
     def _closes(self, key: str) -> bool:
-        return key == "q" or (key == "escape" and self._opened is None and self._doomed is None)
+        return key == "q" or (key == "escape" and self._opened is None and self._to_stop is None)
 
     async def _act(self, action: Entered | Chosen | Pressed) -> None:
         team, opened = self._team, self._opened
-        doomed, self._doomed = self._doomed, None
+        to_stop, self._to_stop = self._to_stop, None
         match action:
-            case Pressed("y") if doomed:
-                self._pi.start_task(team.stop_for_user(doomed))
+            case Pressed("y") if to_stop:
+                self._pi.start_task(team.stop_for_user(to_stop))
             case Entered(text) if isinstance(opened, Worker):
-                await messaging.from_user(team, opened, text)
-            case _ if doomed:
+                await message_tool.from_user(team, opened, text)
+            case _ if to_stop:
                 pass
             case Chosen(subject):
                 await self._open(subject)
@@ -80,7 +81,7 @@ class Console:
                 await team.parts.model.choose(self._pi)
                 team.reread_settings()
             case Pressed("x" | "ctrl+x", subject):
-                self._doomed = self._worker_of(opened or subject)
+                self._to_stop = self._worker_of(opened or subject)
 
     async def _open(self, subject: Subject) -> None:
         self._opened = subject
@@ -174,6 +175,6 @@ class Console:
                 await show(screens.item_page(team, item), title=item.subject, choices=[])
             else:
                 await show(screens.role_page(opened), title=f"role {opened.name}", choices=[])
-        if self._doomed:
-            keys, footer = {"y": "stop", "n": "keep", "escape": ""}, f"Stop {short(self._doomed.name)}?"
+        if self._to_stop:
+            keys, footer = {"y": "stop", "n": "keep", "escape": ""}, f"Stop {short(self._to_stop.name)}?"
         await show(keys=keys, footer=self._status or footer)
