@@ -4,6 +4,7 @@ from piplug.testing._apis import APIS, Api
 from piplug.testing._home import PiHome
 from piplug.testing._model import ScriptedModel
 from piplug.testing._replies import Answer, Call, Fail, Reply
+from piplug.testing._repository import Repository, lived_in
 from piplug.testing._requests import Message, Request, ToolSchema
 from piplug.testing._rpc import Dialog, Rpc, ToolOutcome
 from piplug.testing._terminal import Cell, Terminal
@@ -20,6 +21,7 @@ __all__ = [
     "Message",
     "PiHome",
     "Reply",
+    "Repository",
     "Request",
     "Rpc",
     "ScriptedModel",
@@ -27,4 +29,5 @@ __all__ = [
     "ToolOutcome",
     "ToolSchema",
     "Tour",
+    "lived_in",
 ]

@@ -17,6 +17,7 @@ from piplug._pi import PiCommand, ensure_pi
 from piplug.testing._apis import Api
 from piplug.testing._model import ScriptedModel
 from piplug.testing._process import TIMEOUT, end
+from piplug.testing._repository import Repository, lived_in
 from piplug.testing._rpc import DRIVER, Rpc
 from piplug.testing._terminal import Terminal
 
@@ -80,6 +81,10 @@ class PiHome:
         current = json.loads(path.read_bytes()) if path.exists() else {}
         path.write_text(json.dumps({**current, **values}, indent=2), encoding="utf-8")
         return path
+
+    def lived_in(self) -> Repository:
+        """Make the project a git repository with uncommitted work, a stash, branches and a submodule."""
+        return lived_in(self.project)
 
     def only(self, *plugins: str) -> None:
         """Load only these of the installed plugins."""
