@@ -9,10 +9,10 @@ import pytest
 from piplug import PluginError
 from piplug.events import MessageEnd, MessageUpdate, ToolExecutionEnd, ToolExecutionStart
 from piplug_btw import window
-from piplug_btw.handover import Handed, handed
-from piplug_btw.options import check_size, parse
+from piplug_btw.arguments import check_size, parse
 from piplug_btw.progress import Progress
-from piplug_btw.threads import Cleared, Turn, Use, gather
+from piplug_btw.threads import Cleared, Handed, Turn, Use, gather
+from piplug_btw.views import handed
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
 from piplug.messages import Entry
-from piplug_continue.resume import Way, diagnose, is_bare_continue
+from piplug_continue.resume import Action, diagnose, is_bare_continue
 
 USAGE = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0, "cost": {"total": 0}}
 OTHERS = {
@@ -30,17 +30,17 @@ def context(story):
         ("user stop", None, ""),
         ("user aborted user stop", None, ""),
         ("user stop ! custom", None, ""),
-        ("user", Way.RETRY, ""),
-        ("user toolUse", Way.RETRY, ""),
-        ("user toolUse result", Way.RETRY, ""),
-        ("user toolUse result error aborted", Way.RETRY, "aborted error"),
-        ("user aborted !", Way.RETRY, "aborted"),
-        ("summary error", Way.RETRY, "error"),
-        ("user stop custom error", Way.RETRY, "error"),
-        ("user stop error", Way.NUDGE, "error"),
-        ("user stop !! error", Way.NUDGE, "error"),
-        ("user length", Way.NUDGE, ""),
-        ("user length user error", Way.RETRY, "error"),
+        ("user", Action.RETRY, ""),
+        ("user toolUse", Action.RETRY, ""),
+        ("user toolUse result", Action.RETRY, ""),
+        ("user toolUse result error aborted", Action.RETRY, "aborted error"),
+        ("user aborted !", Action.RETRY, "aborted"),
+        ("summary error", Action.RETRY, "error"),
+        ("user stop custom error", Action.RETRY, "error"),
+        ("user stop error", Action.PROMPT, "error"),
+        ("user stop !! error", Action.PROMPT, "error"),
+        ("user length", Action.PROMPT, ""),
+        ("user length user error", Action.RETRY, "error"),
     ],
 )
 def test_diagnosis(story, way, dropped):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from piplug import Setup
 from piplug_continue import settings as continue_settings
-from piplug_continue.library import MAX_SNIPPETS, load_snippets
+from piplug_continue.loading import MAX_SNIPPETS, load_snippets
 from piplug_continue.snippets import Snippet, split_send_marker
 
 GO = Snippet(suffix="Go")

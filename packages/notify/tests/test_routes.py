@@ -6,8 +6,8 @@ import pytest
 
 from piplug import PluginError
 from piplug_notify.delivery import run_notifier
-from piplug_notify.options import NotifySettings
 from piplug_notify.routes import choose_route
+from piplug_notify.settings import NotifySettings
 from piplug_notify.watch import duration
 
 

@@ -12,8 +12,9 @@ from piplug.messages import (
     ToolResultMessage,
     UserMessage,
 )
-from piplug_recap.digest import MAX_RECAP, digest, instructions, tidy
-from piplug_recap.options import MAX_IDLE, MIN_IDLE, RecapSettings, milliseconds
+from piplug_recap.digest import MAX_RECAP, digest, tidy
+from piplug_recap.prompts import instructions
+from piplug_recap.settings import MAX_IDLE, MIN_IDLE, RecapSettings, milliseconds
 
 USAGE = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0, "cost": {"total": 0}}
 quick = settings(derandomize=True, max_examples=50, deadline=None, database=None)

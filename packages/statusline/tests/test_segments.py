@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from piplug.views import FooterFacts, as_text
-from piplug_statusline.options import StatuslineSettings
-from piplug_statusline.segments import count, draw
+from piplug_statusline.settings import StatuslineSettings
+from piplug_statusline.views import count, draw
 
 MODEL = {"provider": "p", "id": "big", "reasoning": True}
 USAGE = {"input": 100, "output": 300, "cacheRead": 800, "cacheWrite": 100, "cost": {"total": 0}}

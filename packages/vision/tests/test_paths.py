@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from piplug import Model, PluginError
 from piplug.events import ContextMessage
 from piplug.messages import ImageRef
-from piplug_vision.album import Description
 from piplug_vision.describing import cheapest
+from piplug_vision.descriptions import Description
 from piplug_vision.files import MAX_BYTES, read_image
 from piplug_vision.paths import find_images
-from piplug_vision.wording import rewritten
+from piplug_vision.prompts import rewritten
 
 quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)
 MACOS = "Screenshot 2026-01-01 at 9.41.00\u202fAM.png"

@@ -5,19 +5,20 @@ from collections.abc import Coroutine
 from piplug import Completion, ModelChoice, Plugin, PluginError, Session
 from piplug.views import as_text
 from piplug_btw import window
-from piplug_btw.desk import Desk
-from piplug_btw.display import as_choices, counted, draw_with_totals
+from piplug_btw.arguments import OPTIONS, check_size, parse
 from piplug_btw.handover import Handover, answered
-from piplug_btw.options import OPTIONS, BtwSettings, check_size, parse
 from piplug_btw.overlay import Overlay, answer_plainly
+from piplug_btw.questions import Questions
+from piplug_btw.settings import BtwSettings
 from piplug_btw.threads import Thread
+from piplug_btw.views import as_choices, counted, draw_with_totals
 
 plugin = Plugin("btw")
 settings = plugin.settings(BtwSettings)
 choice = ModelChoice(settings, "Side question model")
-desk = Desk(plugin, choice)
+side_questions = Questions(plugin, choice)
 handover = Handover(plugin, choice)
-windows = plugin.entries(window.Window)
+windows = plugin.entries(window.Window, "window")
 
 
 @plugin.command
@@ -27,25 +28,25 @@ async def btw(pi: Session, args: str) -> None:
     check_size(text)
     match option:
         case None:
-            await aside(pi, show(pi, Thread(), text) if text else reopen(pi))
+            await in_background(pi, show(pi, Thread(), text) if text else reopen(pi))
         case "--more":
-            await aside(pi, show(pi, await last_thread(pi), text))
+            await in_background(pi, show(pi, await last_thread(pi), text))
         case "--threads":
-            await aside(pi, browse(pi))
+            await in_background(pi, browse(pi))
         case "--window":
-            await aside(pi, open_window(pi, text))
+            await in_background(pi, open_window(pi, text))
         case "--copy":
             await pi.ui.copy(answered(await last_thread(pi))[-1].answer)
             await pi.ui.notify("Copied the last side answer.")
         case "--send":
             await handover.answer(pi, await last_thread(pi), text)
         case "--summary":
-            await aside(pi, handover.summary(pi, await last_thread(pi), text))
+            await in_background(pi, handover.summary(pi, await last_thread(pi), text))
         case "--cancel":
-            await pi.ui.notify(f"Stopped {counted(desk.cancel(pi), 'side answer')}.")
+            await pi.ui.notify(f"Stopped {counted(side_questions.cancel(pi), 'side answer')}.")
         case "--clear":
-            threads = await desk.threads(pi)
-            await desk.clear(pi, threads)
+            threads = await side_questions.threads(pi)
+            await side_questions.clear(pi, threads)
             await pi.ui.notify(f"Cleared {counted(len(threads), 'side thread')}.")
         case "--model":
             await choice.choose(pi, text)
@@ -62,7 +63,7 @@ async def options(pi: Session, typed: str) -> list[str | Completion]:
     return [Completion(name, it.description) for name, it in OPTIONS.items() if name.startswith(typed)]
 
 
-async def aside(pi: Session, work: Coroutine[None, None, None]) -> None:
+async def in_background(pi: Session, work: Coroutine[None, None, None]) -> None:
     """Pi holds back input, and an RPC client its reply, until a command returns. Only `pi -p` has to wait."""
 
     async def reported() -> None:
@@ -78,22 +79,22 @@ async def aside(pi: Session, work: Coroutine[None, None, None]) -> None:
 
 
 async def last_thread(pi: Session) -> Thread:
-    if threads := await desk.threads(pi):
+    if threads := await side_questions.threads(pi):
         return threads[0]
     raise PluginError("There is no side thread yet. Start one with /btw <question>.")
 
 
 async def show(pi: Session, thread: Thread, question: str = "") -> None:
     if pi.mode == "tui":
-        await Overlay(pi, desk, handover, thread).run(question)
+        await Overlay(pi, side_questions, handover, thread).run(question)
     elif question:
-        await answer_plainly(pi, desk, thread, question)
+        await answer_plainly(pi, side_questions, thread, question)
     else:
         await pi.ui.notify(as_text(draw_with_totals(thread)))
 
 
 async def reopen(pi: Session) -> None:
-    if not pi.has_ui or await desk.threads(pi):
+    if not pi.has_ui or await side_questions.threads(pi):
         await show(pi, await last_thread(pi))
     elif question := (await pi.ui.edit("Side question") or "").strip():
         await show(pi, Thread(), question)
@@ -101,8 +102,8 @@ async def reopen(pi: Session) -> None:
 
 async def browse(pi: Session) -> None:
     if pi.mode == "tui":
-        await Overlay(pi, desk, handover, None).run()
-    elif not (threads := await desk.threads(pi)):
+        await Overlay(pi, side_questions, handover, None).run()
+    elif not (threads := await side_questions.threads(pi)):
         await pi.ui.notify("There are no side threads.")
     elif not pi.has_ui:
         for each in reversed(threads):

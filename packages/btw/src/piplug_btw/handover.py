@@ -1,26 +1,9 @@
 """Taking an answer out of its thread: to the clipboard, or to the main agent."""
 
-from typing import Literal
-
-from pydantic import BaseModel
-
 from piplug import ModelChoice, Plugin, PluginError, Session
-from piplug.views import Markdown, Row
 from piplug_btw import prompts
-from piplug_btw.threads import Thread, Turn
-
-
-class Handed(BaseModel):
-    version: int = 1
-    kind: Literal["answer", "summary"]
-    question: str
-    text: str
-    note: str = ""
-
-
-def handed(record: Handed) -> Row:
-    subject = f"{record.kind} · {record.question}"
-    return Row(subject, record.note, Markdown(record.text), preview=4, label="btw")
+from piplug_btw.threads import Handed, Thread, Turn
+from piplug_btw.views import handed
 
 
 def answered(thread: Thread) -> list[Turn]:

@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 
 from piplug import PluginError, Session
 from piplug.views import Chosen, Entered, Pressed
-from piplug_btw.desk import Desk
-from piplug_btw.display import as_choices, counted, draw_thread, draw_with_totals, totals
 from piplug_btw.handover import Handover, answered
+from piplug_btw.questions import Questions
 from piplug_btw.threads import Thread
+from piplug_btw.views import as_choices, counted, draw_thread, draw_with_totals, totals
 
 # None of these is an editing key of the input line.
 _KEYS = {"ctrl+x": "copy", "ctrl+s": "hand over", "ctrl+r": "summary", "ctrl+t": "threads"}
@@ -35,14 +35,14 @@ async def _painting(pi: Session, paint: Callable[[], Awaitable[None]]) -> AsyncI
         task.cancel()
 
 
-async def answer_plainly(pi: Session, desk: Desk, thread: Thread, question: str) -> None:
+async def answer_plainly(pi: Session, questions: Questions, thread: Thread, question: str) -> None:
     """Outside the terminal, a pane is a widget that ends as a notice."""
 
     async def paint() -> None:
         await pane.show(draw_with_totals(Thread(thread.id, [job.turn])))
 
     async with pi.ui.pane("btw") as pane, _painting(pi, paint) as changed:
-        job = desk.ask(pi, thread, question, changed)
+        job = questions.ask(pi, thread, question, changed)
         await asyncio.wait([job.task])
         if job.turn.error and not job.turn.steps:
             raise PluginError(job.turn.error)
@@ -54,9 +54,9 @@ async def answer_plainly(pi: Session, desk: Desk, thread: Thread, question: str)
 class Overlay:
     """Shows one thread or, with none, the list of them."""
 
-    def __init__(self, pi: Session, desk: Desk, handover: Handover, thread: Thread | None) -> None:
+    def __init__(self, pi: Session, questions: Questions, handover: Handover, thread: Thread | None) -> None:
         self._pi = pi
-        self._desk = desk
+        self._questions = questions
         self._handover = handover
         self._thread = thread
         self._pane = pi.ui.pane("btw")
@@ -73,7 +73,7 @@ class Overlay:
                         if not await self._try(action):
                             break
         finally:
-            self._desk.cancel(self._pi)
+            self._questions.cancel(self._pi)
 
     async def _try(self, action: Entered | Chosen | Pressed) -> bool:
         self._remark = ""
@@ -97,12 +97,12 @@ class Overlay:
             case Pressed("n"):
                 await self._open(Thread())
             case Pressed("x", Thread() as chosen):
-                await self._desk.clear(pi, [chosen])
+                await self._questions.clear(pi, [chosen])
                 await self._open(None)
             case Pressed("ctrl+t"):
                 await self._open(None)
             case Pressed("escape") if thread:
-                return self._desk.cancel(pi, thread) > 0
+                return self._questions.cancel(pi, thread) > 0
             case Pressed("ctrl+x") if thread:
                 await pi.ui.copy(answered(thread)[-1].answer)
                 self._remark = "Copied."
@@ -117,10 +117,10 @@ class Overlay:
 
     def _ask(self, question: str) -> None:
         self._thread = self._thread or Thread()
-        self._desk.ask(self._pi, self._thread, question, self._changed)
+        self._questions.ask(self._pi, self._thread, question, self._changed)
 
     async def _open(self, thread: Thread | None) -> None:
-        threads = [] if thread else await self._desk.threads(self._pi)
+        threads = [] if thread else await self._questions.threads(self._pi)
         self._thread = None if threads else thread or Thread()
         if threads:
             title, choices = f"btw · {counted(len(threads), 'thread')}", as_choices(threads)

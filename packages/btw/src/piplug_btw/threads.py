@@ -45,6 +45,14 @@ class Cleared(BaseModel):
     threads: list[str]
 
 
+class Handed(BaseModel):
+    version: int = 1
+    kind: Literal["answer", "summary"]
+    question: str
+    text: str
+    note: str = ""
+
+
 @dataclass
 class Thread:
     id: str = field(default_factory=_new_id)

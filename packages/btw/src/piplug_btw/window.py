@@ -20,7 +20,7 @@ from pydantic import BaseModel
 from piplug import Model, PluginError, one_line, plain
 from piplug_btw import prompts
 
-PATIENCE = 20
+TIMEOUT = 20
 _TERMINALS = {
     "kitty": "kitty {cmd}",
     "wezterm": "wezterm start -- {cmd}",
@@ -109,13 +109,13 @@ async def launch(template: str | None, command: Sequence[str], cwd: Path) -> Non
             stderr=output,
             start_new_session=True,
         )
-        deadline = asyncio.get_running_loop().time() + PATIENCE
+        deadline = asyncio.get_running_loop().time() + TIMEOUT
         while start.exists():
             if process.poll() or asyncio.get_running_loop().time() > deadline:
                 output.seek(0)
                 said = one_line(output.read(300).decode(errors="replace"))
                 why = said or (
-                    f"exit code {process.returncode}" if process.returncode else f"nothing in {PATIENCE} s"
+                    f"exit code {process.returncode}" if process.returncode else f"nothing in {TIMEOUT} s"
                 )
                 raise PluginError(
                     f"`{template}` opened no window ({why}). Set PI_BTW_LAUNCH to one that does."

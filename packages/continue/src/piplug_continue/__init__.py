@@ -5,8 +5,9 @@ from functools import partial
 
 from piplug import Command, Plugin, Session, Setup
 from piplug.events import Handled, Input, ReplaceInput
-from piplug_continue import resume
-from piplug_continue.library import ContinueSettings, load_snippets
+from piplug_continue import prompts, resume
+from piplug_continue.loading import load_snippets
+from piplug_continue.settings import ContinueSettings
 from piplug_continue.snippets import Snippet, split_send_marker
 
 plugin = Plugin("continue")
@@ -34,18 +35,18 @@ async def expand(snippet: Snippet, pi: Session, args: str) -> None:
 
 
 async def resume_or_expand(snippet: Snippet, pi: Session, args: str) -> None:
-    match None if args else await resume.pick_up(pi):
-        case resume.Way.NUDGE:
-            await pi.send(resume.NUDGE)
+    match None if args else await resume.try_resume(pi):
+        case resume.Action.PROMPT:
+            await pi.send(prompts.CONTINUE)
         case None:
             await expand(snippet, pi, args)
 
 
 @plugin.hook(contains=resume.WORDS)
 async def bare_continue(pi: Session, event: Input) -> Handled | ReplaceInput | None:
-    match await resume.pick_up(pi) if resume.is_bare_continue(event.text) and not event.images else None:
-        case resume.Way.RETRY:
+    match await resume.try_resume(pi) if resume.is_bare_continue(event.text) and not event.images else None:
+        case resume.Action.RETRY:
             return Handled()
-        case resume.Way.NUDGE:
-            return ReplaceInput(resume.NUDGE)
+        case resume.Action.PROMPT:
+            return ReplaceInput(prompts.CONTINUE)
     return None

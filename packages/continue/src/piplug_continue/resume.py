@@ -8,15 +8,14 @@ from piplug import Session
 from piplug.messages import AssistantMessage, Entry, ToolResultMessage, UserMessage
 
 WORDS = ("continue", "继续", "繼續")
-NUDGE = "Continue"
 _BARE = re.compile(rf"\s*({'|'.join(WORDS)})[\s.!…。！]*", re.IGNORECASE)
 _FIRST_LOOK = 4
 
 
-class Way(Enum):
+class Action(Enum):
     RETRY = auto()
     """Ask again with nothing added."""
-    NUDGE = auto()
+    PROMPT = auto()
     """The context ends with the model's own words, and providers want a user message after those."""
 
 
@@ -24,7 +23,7 @@ def is_bare_continue(text: str) -> bool:
     return _BARE.fullmatch(text) is not None
 
 
-def diagnose(context: Sequence[Entry]) -> tuple[Way | None, list[Entry]]:
+def diagnose(context: Sequence[Entry]) -> tuple[Action | None, list[Entry]]:
     """How to go on, if the last run is unfinished, and the broken replies to drop first."""
     broken: list[Entry] = []
     asked = False
@@ -33,25 +32,25 @@ def diagnose(context: Sequence[Entry]) -> tuple[Way | None, list[Entry]]:
             case AssistantMessage(stop_reason="aborted" | "error"):
                 broken.append(entry)
             case UserMessage() | ToolResultMessage() | AssistantMessage(stop_reason="toolUse"):
-                return Way.RETRY, broken
+                return Action.RETRY, broken
             case AssistantMessage() if asked:
-                return Way.RETRY, broken
+                return Action.RETRY, broken
             case AssistantMessage(stop_reason=reason):
-                return Way.NUDGE if broken or reason == "length" else None, broken
+                return Action.PROMPT if broken or reason == "length" else None, broken
             case _:
                 # A summary or an extension's message counts only if a broken reply was answering it.
                 asked |= bool(broken) and not getattr(entry.message, "exclude_from_context", False)
-    return (Way.RETRY if asked else Way.NUDGE) if broken else None, broken
+    return (Action.RETRY if asked else Action.PROMPT) if broken else None, broken
 
 
-async def pick_up(pi: Session) -> Way | None:
-    """Restart the run if that needs no message. After NUDGE, the caller sends one."""
+async def try_resume(pi: Session) -> Action | None:
+    """Restart the run if that needs no message. After PROMPT, the caller sends one."""
     if not await pi.is_idle():
         return None
     way, broken = diagnose(await _last_exchange(pi))
     if broken:
         await pi.forget(broken)
-    if way is Way.RETRY:
+    if way is Action.RETRY:
         await pi.resume()
     return way
 

@@ -10,7 +10,7 @@ from piplug.events import (
     UiPromptStart,
 )
 from piplug_keyboard.indicator import Indicator, Warned
-from piplug_keyboard.preferences import KeyboardSettings
+from piplug_keyboard.settings import KeyboardSettings
 from piplug_keyboard.states import State, parse_state
 
 plugin = Plugin("keyboard")

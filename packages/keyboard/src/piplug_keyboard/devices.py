@@ -15,7 +15,7 @@ from piplug import one_line
 SIMULATOR = "PIPLUG_KEYBOARD_SIMULATOR"
 """A folder of simulated keyboards. It is a variable and no setting, so that no project can set it."""
 RAW_HID = (0xFF60, 0x61)
-LEDGER = "ledger.json"
+STATE_FILE = "ledger.json"
 
 
 class Interface(TypedDict):

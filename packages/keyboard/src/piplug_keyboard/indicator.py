@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, TypeVar
 from pydantic import BaseModel, Field
 
 from piplug import Memory, PluginError, Session, Settings
-from piplug_keyboard.cues import Cue, cue_for
-from piplug_keyboard.devices import LEDGER, find_boards, load_hid, shared_folder
-from piplug_keyboard.preferences import KeyboardSettings
+from piplug_keyboard.devices import STATE_FILE, find_boards, load_hid, shared_folder
 from piplug_keyboard.reports import Report
+from piplug_keyboard.requests import Request, request_for
+from piplug_keyboard.settings import KeyboardSettings
 from piplug_keyboard.states import Activity, State
 
 if TYPE_CHECKING:
-    from piplug_keyboard.painter import Painter
+    from piplug_keyboard.writer import Writer
 
 T = TypeVar("T")
 _BLINKS = 4
@@ -48,11 +48,11 @@ class Indicator:
         if not settings.enabled:
             self._connected, self.activity = False, Activity()
         elif not self._connected:  # one that was seen once may be plugged in again
-            boards = await _in_turn(lambda: find_boards(load_hid()))
+            boards = await _on_device_thread(lambda: find_boards(load_hid()))
             self._connected = any(board.matches(settings.device) for board in boards)
             self.activity.running = self._connected and not await pi.is_idle()
         # A Pi that crashed may have left its colour behind.
-        if self._connected or (shared_folder() / LEDGER).exists():
+        if self._connected or (shared_folder() / STATE_FILE).exists():
             self._update(pi)
         return self._connected
 
@@ -89,21 +89,21 @@ class Indicator:
 
     async def survey(self, pi: Session) -> Report:
         """Show the state now, and say how each keyboard took it."""
-        cue, wanted = self._cue(pi), self._settings.get(pi).device
+        request, wanted = self._request(pi), self._settings.get(pi).device
         self._update(pi)  # whatever is shown has to be taken back in the end
-        return await _in_turn(lambda: self._painter.show(cue, survey=wanted))
+        return await _on_device_thread(lambda: self._writer.show(request, survey=wanted))
 
     @cached_property
-    def _painter(self) -> "Painter":
-        from piplug_keyboard.painter import Painter  # with no keyboard, its imports are never paid for
+    def _writer(self) -> "Writer":
+        from piplug_keyboard.writer import Writer  # with no keyboard, its imports are never paid for
 
-        return Painter(load_hid(), shared_folder())
+        return Writer(load_hid(), shared_folder())
 
-    def _cue(self, pi: Session) -> Cue | None:
+    def _request(self, pi: Session) -> Request | None:
         settings = self._settings.get(pi)
         if self._testing:
-            return cue_for(self._testing, settings, is_test=True)
-        return cue_for(self.activity.state, settings) if settings.enabled and self._connected else None
+            return request_for(self._testing, settings, is_test=True)
+        return request_for(self.activity.state, settings) if settings.enabled and self._connected else None
 
     async def _follow(self, pi: Session) -> None:
         """It is cancelled however the session ends, even if Pi is killed."""
@@ -111,9 +111,9 @@ class Indicator:
         try:
             while True:
                 self._changed.clear()
-                if (cue := self._cue(pi)) != last:
-                    last, flips = cue, 2 * _BLINKS if cue and cue.state.blinks else 0
-                await self._show(pi, cue.dimmed() if cue and flips % 2 else cue)
+                if (request := self._request(pi)) != last:
+                    last, flips = request, 2 * _BLINKS if request and request.state.blinks else 0
+                await self._show(pi, request.dimmed() if request and flips % 2 else request)
                 try:
                     async with asyncio.timeout(_HALF_BLINK if flips else None):
                         await self._changed.wait()
@@ -121,14 +121,14 @@ class Indicator:
                     flips -= 1
         finally:
             with suppress(PluginError):
-                await _in_turn(lambda: self._painter.show(None))
+                await _on_device_thread(lambda: self._writer.show(None))
 
-    async def _show(self, pi: Session, cue: Cue | None) -> None:
+    async def _show(self, pi: Session, request: Request | None) -> None:
         try:
-            news = (await _in_turn(lambda: self._painter.show(cue))).news
+            warnings = (await _on_device_thread(lambda: self._writer.show(request))).warnings
         except PluginError as error:
-            news = [str(error)]
-        for problem in news if cue else ():
+            warnings = [str(error)]
+        for problem in warnings if request else ():
             known = (await self._warned.get(pi)).problems
             if problem not in known:
                 await self._warned.set(pi, Warned(problems=[*known, problem]))
@@ -140,7 +140,7 @@ class Indicator:
             self._key_waiter = activity.unseen = None
 
 
-async def _in_turn(work: Callable[[], T]) -> T:
+async def _on_device_thread(work: Callable[[], T]) -> T:
     return await asyncio.get_running_loop().run_in_executor(_device_thread(), work)
 
 

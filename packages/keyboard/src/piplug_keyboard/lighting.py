@@ -16,15 +16,15 @@ class Lighting:
 
 
 @dataclass(frozen=True)
-class Loan:
-    """A zone that shows Pi's state."""
+class SavedLighting:
+    """What is saved of a zone while it shows Pi's state."""
 
     own: Lighting
     """What the user gets back."""
     left: Lighting | None = None
     """How it read after our last write. None during a write, so that half of one is not taken as theirs."""
 
-    def owed(self, seen: Lighting) -> Lighting:
+    def to_restore(self, seen: Lighting) -> Lighting:
         """The user's lighting, with what they have changed since by key, in VIA or by replugging."""
         if self.left is None:
             return self.own

@@ -12,7 +12,7 @@ class Outcome(Enum):
     UNUSED = "not in use"
     UNSELECTED = 'left out by the setting "zone"'
     DARK = 'switched off, so left dark. Switch it on, or set "wakeLights"'
-    DEAF = "ignores lighting commands"
+    IGNORED = "ignores lighting commands"
 
 
 @dataclass
@@ -22,7 +22,7 @@ class BoardReport:
     zones: dict[str, Outcome] = field(default_factory=dict)
     problem: str = ""
     """The rest of a sentence that starts with the board's name."""
-    is_news: bool = False
+    is_lasting: bool = False
     """Whether the problem will last until the user acts."""
 
     @property
@@ -46,9 +46,9 @@ class Report:
         return any(board.lit for board in self.boards)
 
     @property
-    def news(self) -> list[str]:
+    def warnings(self) -> list[str]:
         """While one keyboard works, the others are probably not meant."""
-        return [] if self.lit else [f"{it.board} {it.problem}" for it in self.boards if it.is_news]
+        return [] if self.lit else [f"{it.board} {it.problem}" for it in self.boards if it.is_lasting]
 
     def describe(self, *, enabled: bool, own: State) -> str:
         heading = f"Keyboard lighting is {'on' if enabled else 'off'}"

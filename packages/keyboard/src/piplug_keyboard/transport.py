@@ -10,7 +10,7 @@ from piplug import one_line
 from piplug_keyboard.devices import Board, Handle, Hid
 
 _REPORT_SIZE = 32
-_PATIENCE = 0.25
+_TIMEOUT = 0.25
 _VERSION, _SET, _GET, _UNHANDLED = 0x01, 0x07, 0x08, 0xFF
 
 
@@ -36,7 +36,7 @@ class Value(Enum):
 
 
 class UnreachableError(Exception):
-    """Unplugged, asleep or held by another program. It may pass, so it is no news."""
+    """Unplugged, asleep or held by another program. It may pass, so it gets no warning."""
 
 
 class DeniedError(Exception):
@@ -62,7 +62,7 @@ class Link:
 
     def _exchange(self, head: bytes, data: bytes) -> bytes:
         request = (head + data).ljust(_REPORT_SIZE, b"\0")
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _TIMEOUT
         try:
             if self._handle.write(b"\0" + request) < 0:
                 raise OSError

@@ -4,9 +4,9 @@ import struct
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
-from piplug_keyboard.cues import Cue
 from piplug_keyboard.lighting import Lighting
-from piplug_keyboard.preferences import Selection
+from piplug_keyboard.requests import Request
+from piplug_keyboard.settings import Selection
 from piplug_keyboard.transport import Link, UnhandledError, Value
 
 _FIRST_WITH_CHANNELS = 11
@@ -33,7 +33,7 @@ class Zone(ABC):
     def read(self) -> Lighting: ...
 
     @abstractmethod
-    def look_for(self, cue: Cue) -> Lighting: ...
+    def look_for(self, request: Request) -> Lighting: ...
 
     @abstractmethod
     def write(self, lighting: Lighting, *, exactly: bool = False) -> None: ...
@@ -55,11 +55,11 @@ class ViaZone(Zone):
         effect = self.link.get(self.effect)[0] if self.effect else None
         return Lighting(self._read_brightness(), effect != _OFF, effect or None, self._read_colour())
 
-    def look_for(self, cue: Cue) -> Lighting:
+    def look_for(self, request: Request) -> Lighting:
         effect = _SOLID if self.effect else None
         if self.colour:
-            return Lighting(cue.brightness, effect=effect, colour=cue.colour)
-        return Lighting(cue.level, effect=effect)
+            return Lighting(request.brightness, effect=effect, colour=request.colour)
+        return Lighting(request.level, effect=effect)
 
     def write(self, lighting: Lighting, *, exactly: bool = False) -> None:
         self._write_effect(_SOLID)  # while off, and in some effects, colour and brightness are dropped
@@ -116,9 +116,11 @@ class VialZone(Zone):
         effect, speed, hue, saturation, brightness = mode
         return Lighting(brightness, effect != _OFF, effect or None, (hue, saturation), speed)
 
-    def look_for(self, cue: Cue) -> Lighting:
-        effect = _VIAL_BREATHING if cue.breathing_speed and self._can_breathe() else _VIAL_SOLID
-        return Lighting(cue.brightness, effect=effect, colour=cue.colour, speed=cue.breathing_speed)
+    def look_for(self, request: Request) -> Lighting:
+        effect = _VIAL_BREATHING if request.breathing_speed and self._can_breathe() else _VIAL_SOLID
+        return Lighting(
+            request.brightness, effect=effect, colour=request.colour, speed=request.breathing_speed
+        )
 
     def write(self, lighting: Lighting, *, exactly: bool = False) -> None:
         rest = (lighting.speed or 0, *(lighting.colour or (0, 0)), lighting.brightness)

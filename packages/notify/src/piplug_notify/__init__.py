@@ -3,8 +3,8 @@
 from piplug import Plugin, Session
 from piplug.events import AgentBeforeSettle, AgentSettled, AgentStart, UiPromptEnd, UiPromptStart
 from piplug_notify.delivery import announce, route_for, title_for
-from piplug_notify.options import NotifySettings
 from piplug_notify.routes import Nowhere
+from piplug_notify.settings import NotifySettings
 from piplug_notify.watch import Watch
 
 plugin = Plugin("notify")

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from piplug import PluginError, Session, one_line
-from piplug_notify.options import NotifySettings
 from piplug_notify.routes import Escape, Nowhere, Program, Route, choose_route
+from piplug_notify.settings import NotifySettings
 
 MAX_NAME = 80
 TIMEOUT = 15

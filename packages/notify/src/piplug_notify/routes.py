@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
-from piplug_notify.options import NotifySettings
+from piplug_notify.settings import NotifySettings
 
 # Windows shows a toast only for an application that it knows, and PowerShell is one.
 _TOAST = r"""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from piplug import Session, Settings
 from piplug_notify.delivery import announce, route_for
-from piplug_notify.options import NotifySettings
+from piplug_notify.settings import NotifySettings
 
 GRACE = 0.4
 """Seconds in which a plugin may answer the end of a run with another run, or with a dialog."""

@@ -4,7 +4,7 @@ from functools import partial
 
 from piplug import Completion, Plugin, PluginError, Session
 from piplug.events import Handled, Input, SessionStart
-from piplug_presets.catalog import Presets
+from piplug_presets.settings import Presets
 from piplug_presets.switcher import NUMBERED, Switcher
 
 plugin = Plugin("presets")
@@ -21,7 +21,7 @@ async def preset(pi: Session, args: str) -> None:
 
 
 @preset.completer
-def names(pi: Session, typed: str) -> list[Completion]:
+def preset_names(pi: Session, typed: str) -> list[Completion]:
     presets = settings.get(pi).by_name.items()
     return [Completion(name, str(it)) for name, it in presets if typed.strip().casefold() in name.casefold()]
 

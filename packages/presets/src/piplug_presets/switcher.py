@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 from piplug import Model, PluginError, Session, Settings, ThinkingLevel, one_line
 from piplug.views import Choice
-from piplug_presets.catalog import Preset, Presets, match_name, turn_order
+from piplug_presets.names import cycle_order, match_name
+from piplug_presets.settings import Preset, Presets
 
 NUMBERED = 5
 
@@ -52,7 +53,7 @@ class Switcher:
         async with self._keys:
             presets = self.settings.get(pi).required()
             faults = []
-            for name in turn_order(list(presets), await self._current(pi, presets), step):
+            for name in cycle_order(list(presets), await self._current(pi, presets), step):
                 try:
                     outcome = await self._apply(pi, name, presets[name])
                 except PluginError as error:

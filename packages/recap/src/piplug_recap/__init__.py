@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from piplug import ModelChoice, Plugin, PluginError, Session, one_line
 from piplug.events import AgentSettled, AgentStart, SessionStart, SessionTree
-from piplug.views import Styled
-from piplug_recap.options import RecapSettings
+from piplug_recap import views
+from piplug_recap.settings import RecapSettings
 from piplug_recap.writing import Recap, Writer
 
 MAX_NOTICE = 200
@@ -28,17 +28,17 @@ class Pending:
         return self.task
 
 
-class Debt(BaseModel):
-    owed: bool = False
+class LastRun(BaseModel):
+    needs_recap: bool = False
     """Whether a run has ended that no recap was tried for. It outlasts the wait, which `/reload` ends."""
 
 
 plugin = Plugin("recap")
 settings = plugin.settings(RecapSettings)
 choice = ModelChoice(settings, "Recap model")
-writer = Writer(plugin.entries(Recap), choice)
+writer = Writer(plugin.entries(Recap, "recap"), choice)
 pending = plugin.state(Pending)
-debt = plugin.memory(Debt)
+last_run = plugin.memory(LastRun)
 
 
 @plugin.command
@@ -97,7 +97,7 @@ async def started(pi: Session, event: SessionStart) -> None:
 @plugin.hook(has_ui=True)
 async def moved(pi: Session, event: SessionTree) -> None:
     pending.get(pi).replace(pi, restore(pi))
-    await debt.set(pi, Debt())
+    await last_run.set(pi, LastRun())
 
 
 @plugin.hook(has_ui=True)
@@ -109,7 +109,7 @@ async def run_began(pi: Session, event: AgentStart) -> None:
 async def run_ended(pi: Session, event: AgentSettled) -> None:
     state = pending.get(pi)
     state.task = pi.start_task(write_when_due(pi, state.task))
-    await debt.set(pi, Debt(owed=True))
+    await last_run.set(pi, LastRun(needs_recap=True))
 
 
 async def change(pi: Session, **changes: bool) -> None:
@@ -122,12 +122,12 @@ async def apply_settings(pi: Session) -> None:
     active = settings.get(pi).enabled
     for hook in run_began, run_ended:
         await hook.switch(pi, active)
-    pending.get(pi).replace(pi, carry_on(pi))
+    pending.get(pi).replace(pi, restore_and_catch_up(pi))
 
 
-async def carry_on(pi: Session) -> None:
+async def restore_and_catch_up(pi: Session) -> None:
     await restore(pi)
-    if settings.get(pi).enabled and (await debt.get(pi)).owed and await pi.is_idle():
+    if settings.get(pi).enabled and (await last_run.get(pi)).needs_recap and await pi.is_idle():
         await write_when_due(pi, None)
 
 
@@ -140,8 +140,7 @@ async def show(pi: Session, recap: Recap | None) -> None:
     if recap is None:
         await pi.ui.widget(None)
         return
-    label = "✦ Recap: " if await writer.is_current(pi, recap) else "✦ Earlier recap: "
-    await pi.ui.widget(Styled((label, "accent"), (recap.text, "muted")))
+    await pi.ui.widget(views.draw_recap(recap.text, current=await writer.is_current(pi, recap)))
 
 
 async def write_when_due(pi: Session, earlier: asyncio.Task[None] | None) -> None:
@@ -157,7 +156,7 @@ async def write(pi: Session, *, asked: bool) -> None:
     state = pending.get(pi)
     try:
         if asked:
-            await pi.ui.widget(Styled(("✦ ", "accent"), ("Writing a recap…", "muted")))
+            await pi.ui.widget(views.draw_writing())
         await show(pi, await writer.write(pi, settings.get(pi)))
         state.warned = False
     except PluginError as error:
@@ -165,4 +164,4 @@ async def write(pi: Session, *, asked: bool) -> None:
             await pi.ui.notify(f"No recap. {one_line(str(error))[:MAX_NOTICE]}")
         state.warned = True
         await restore(pi)
-    await debt.set(pi, Debt())
+    await last_run.set(pi, LastRun())

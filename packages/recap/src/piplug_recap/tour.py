@@ -1,7 +1,7 @@
 """This feature's part in `piplug demo`."""
 
 from piplug.testing import Answer, Reply, Request, Tour
-from piplug_recap.digest import instructions
+from piplug_recap.prompts import instructions
 
 
 def _reply(request: Request) -> Answer | None:

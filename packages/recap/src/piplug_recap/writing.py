@@ -7,8 +7,9 @@ from pydantic import BaseModel
 
 from piplug import Entries, Model, ModelChoice, PluginError, Session
 from piplug.messages import Entry, UserMessage
-from piplug_recap.digest import digest, instructions, tidy
-from piplug_recap.options import RecapSettings
+from piplug_recap.digest import digest, tidy
+from piplug_recap.prompts import instructions
+from piplug_recap.settings import RecapSettings
 
 TIME_LIMIT = 30
 MAX_MESSAGES = 400

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from piplug import Plugin, PluginError, Session, one_line
 from piplug.events import SessionStart
-from piplug_statusline.options import StatuslineSettings
-from piplug_statusline.segments import draw
+from piplug_statusline.settings import StatuslineSettings
+from piplug_statusline.views import draw
 
 
 @dataclass

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from piplug import Plugin, PluginError, Session, ToolOutput
 from piplug.events import (
@@ -21,21 +21,14 @@ from piplug.events import (
     SessionTree,
 )
 from piplug.messages import AssistantMessage, CustomMessage, ToolResultMessage
-from piplug.views import Row, as_text
-from piplug_todo import rows
+from piplug.views import as_text
+from piplug_todo import views
 from piplug_todo.items import MAX_ITEMS, Todos
 from piplug_todo.plans import steps_of
+from piplug_todo.prompts import COMPACTED, EDITED, FILLED, REMINDER, note
+from piplug_todo.settings import TodoSettings
 
-COMPACTED = "The todo list when the conversation was compacted. Later results of the todo tool replace it."
-EDITED = "The user has changed the todo list."
-FILLED = "The todo list now has the steps of the approved plan. Keep it current with the todo tool."
-REMINDER = "Todo items are still open. Finish them or update the list. If you need the user, say so and stop."
 _MARKER = re.compile(r"^\s*(?:[-*+•]|\d+[.)])\s+(?:\[ \]\s+)?")
-
-
-class TodoSettings(BaseModel):
-    remind: bool = Field(True, description="Remind the model once if it stops with items open.")
-    from_plans: bool = Field(True, description="Fill the list from a plan that you approve.")
 
 
 class Plan(BaseModel):
@@ -43,7 +36,7 @@ class Plan(BaseModel):
 
 
 @dataclass
-class Live:
+class Runtime:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     quiet_turn: str | None = None
     """The user's message after which there has been a reminder or an abort."""
@@ -51,8 +44,9 @@ class Live:
 
 plugin = Plugin("todo")
 settings = plugin.settings(TodoSettings)
-lists = plugin.entries(Todos)
-live = plugin.state(Live)
+lists = plugin.entries(Todos, "todos")
+reminder = plugin.message(views.reminder)
+runtime = plugin.state(Runtime)
 
 
 async def current(pi: Session) -> Todos:
@@ -60,7 +54,7 @@ async def current(pi: Session) -> Todos:
 
 
 async def update(pi: Session, change: Callable[[Todos], Todos]) -> Todos:
-    async with live.get(pi).lock:
+    async with runtime.get(pi).lock:
         before = await current(pi)
         if (after := change(before)) != before:
             await lists.append(pi, after)
@@ -69,21 +63,17 @@ async def update(pi: Session, change: Callable[[Todos], Todos]) -> Todos:
 
 
 async def show(pi: Session, now: Todos) -> None:
-    await pi.ui.widget(rows.widget(now))
+    await pi.ui.widget(views.widget(now))
     for hook in compacting, compacted:
         await hook.switch(pi, bool(now.items))
     for hook in finishing, settled:
         await hook.switch(pi, pi.mode == "tui" and bool(now.unfinished))
 
 
-def note(occasion: str, now: Todos) -> str:
-    return f"[{occasion}]\n{now}"
-
-
 # The model
 
 
-@plugin.tool(contained=True, leader_only=True, sequential=True, view=rows.draw_call)
+@plugin.tool(contained=True, leader_only=True, sequential=True, view=views.draw_call)
 async def todo(
     pi: Session,
     add: list[str] | None = None,
@@ -94,12 +84,6 @@ async def todo(
     """Track work of 3+ steps in a list that the user sees. Add items; mark them by id as you go. Returns the list."""  # noqa: E501
     now = await update(pi, lambda it: it.changed(add or (), start or (), done or (), drop or ()))
     return ToolOutput(str(now), details=now)
-
-
-@plugin.message
-def reminder(record: Todos) -> Row:
-    body = [rows.line(item) for item in record.unfinished]
-    return Row(f"reminded the model of {len(body)} open", body=body, label="todo")
 
 
 @plugin.hook(enabled=False)
@@ -126,7 +110,7 @@ async def settled(pi: Session, event: AgentSettled) -> None:
 async def claim_turn(pi: Session) -> bool:
     """True only once for each message of the user's."""
     turn = "".join(entry.id for entry in await pi.history(last=1, roles=["user"]))
-    earlier, live.get(pi).quiet_turn = live.get(pi).quiet_turn, turn
+    earlier, runtime.get(pi).quiet_turn = runtime.get(pi).quiet_turn, turn
     return turn != earlier
 
 
@@ -138,7 +122,7 @@ async def todos(pi: Session) -> None:
     """Show the todo list."""
     now = await current(pi)
     await pi.ui.notify(
-        as_text([f"Todo: {now.progress}", *map(rows.line, now.items)]) if now.items else str(now)
+        as_text([f"Todo: {now.progress}", *map(views.line, now.items)]) if now.items else str(now)
     )
 
 

@@ -4,33 +4,31 @@ from functools import partial
 
 from piplug import ModelChoice, Plugin, PluginError, Session
 from piplug.events import ContextMessages, ModelSelect, Rewrite, SessionStart, SessionTree
-from piplug.views import Row, ToolRun
-from piplug_vision.album import Album, Description, Mention
-from piplug_vision.describing import Eyes
-from piplug_vision.options import VisionSettings
+from piplug_vision.describing import Describer
+from piplug_vision.descriptions import Description, ImageStore, Mention
 from piplug_vision.paths import EXTENSIONS
-from piplug_vision.wording import rewritten
+from piplug_vision.prompts import rewritten
+from piplug_vision.settings import VisionSettings
+from piplug_vision.views import draw_question
 
 plugin = Plugin("vision")
 settings = plugin.settings(VisionSettings)
 choice = ModelChoice(settings, "Vision model", images=True)
-eyes = Eyes(choice)
-albums = plugin.state(partial(Album, plugin.entries(Description), plugin.entries(Mention)))
+describer = Describer(choice)
+stores = plugin.state(
+    partial(ImageStore, plugin.entries(Description, "description"), plugin.entries(Mention, "mention"))
+)
 
 
 @plugin.hook(text_only_model=True, has_image=True, contains=EXTENSIONS, timeout=None)
 async def describe(pi: Session, event: ContextMessages) -> Rewrite | None:
     if not settings.get(pi).enabled:
         return None
-    album = albums.get(pi)
-    async with album.lock:
-        files = await album.open(pi, event.messages)
-        notes = await eyes.describe(pi, album, event.messages, files)
+    store = stores.get(pi)
+    async with store.lock:
+        files = await store.open(pi, event.messages)
+        notes = await describer.describe(pi, store, event.messages, files)
     return Rewrite({message.key: rewritten(message, files[message.key], notes) for message in event.messages})
-
-
-def draw_question(run: ToolRun) -> Row:
-    return Row(subject=str(run.input.get("question", "")), body=run.text, preview=3)
 
 
 @plugin.tool(read_only=True, view=draw_question)
@@ -38,7 +36,7 @@ async def vision_ask(pi: Session, image: str, question: str) -> str:
     """Ask about an image that was described to you, by its id."""
     if not settings.get(pi).enabled:
         raise PluginError("The user has turned vision off.")
-    return await eyes.answer(pi, albums.get(pi), image, question)
+    return await describer.answer(pi, stores.get(pi), image, question)
 
 
 @plugin.command
@@ -47,7 +45,7 @@ async def vision(pi: Session) -> None:
     toggle = {"Turn off": off} if settings.get(pi).enabled else {"Turn on": on}
     if not pi.has_ui:
         await status.run(pi, "")
-    elif chosen := await pi.ui.select(await eyes.status(pi), {**toggle, "Choose the model": model}):
+    elif chosen := await pi.ui.select(await describer.status(pi), {**toggle, "Choose the model": model}):
         await chosen.run(pi, "")
 
 
@@ -66,7 +64,7 @@ async def off(pi: Session) -> None:
 @vision.subcommand
 async def status(pi: Session) -> None:
     """Show which model gets the images."""
-    await pi.ui.notify(await eyes.status(pi))
+    await pi.ui.notify(await describer.status(pi))
 
 
 async def turn(pi: Session, enabled: bool) -> None:
@@ -86,7 +84,7 @@ model = choice.add_to(vision, then=refresh)
 @plugin.hook
 async def started(pi: Session, event: SessionStart) -> None:
     if settings.get(pi).enabled:
-        await albums.get(pi).open(pi, [])
+        await stores.get(pi).open(pi, [])
     else:
         await refresh(pi)
 

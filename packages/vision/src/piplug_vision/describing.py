@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from piplug import Model, ModelChoice, PluginError, Session, one_line
 from piplug.events import ContextMessage
-from piplug_vision import wording
-from piplug_vision.album import Album, Description, NamedFile, attached
-from piplug_vision.wording import Failure, Notes
+from piplug_vision import prompts
+from piplug_vision.descriptions import Description, ImageStore, NamedFile, attached
+from piplug_vision.prompts import Failure, Notes
 
 PARALLEL = 6
 MAX_REASON = 300
@@ -27,7 +27,7 @@ def cheapest(models: Sequence[Model], provider: str) -> Model | None:
 
 
 @dataclass(frozen=True)
-class Eyes:
+class Describer:
     choice: ModelChoice
 
     async def model(self, pi: Session) -> Model:
@@ -52,54 +52,54 @@ class Eyes:
         except PluginError as error:
             return f"Vision is on, but cannot work. {error}"
 
-    async def answer(self, pi: Session, album: Album, name: str, question: str) -> str:
+    async def answer(self, pi: Session, store: ImageStore, name: str, question: str) -> str:
         if not question.strip():
             raise PluginError("The question is empty.")
-        return await _look(pi, await self.model(pi), album, album.identify(name), wording.ANSWER, question)
+        return await _look(pi, await self.model(pi), store, store.identify(name), prompts.ANSWER, question)
 
     async def describe(
         self,
         pi: Session,
-        album: Album,
+        store: ImageStore,
         messages: Sequence[ContextMessage],
         files: Mapping[str, Sequence[NamedFile]],
     ) -> Notes:
         """For each image in `messages`, its description, stored or new, or why there is none."""
         notes: dict[str, Description | Failure] = {}
-        prompts: dict[str, str] = {}
+        requests: dict[str, str] = {}
         for message in messages:
             for image in [*attached(message), *(file.image for file in files[message.key] if file.image)]:
-                if known := await album.recall(pi, image):
+                if known := await store.recall(pi, image):
                     notes[image] = known
                 else:
-                    prompts.setdefault(image, message.prompt)
-        if prompts:
-            notes |= await self._describe_new(pi, album, prompts)
+                    requests.setdefault(image, message.prompt)
+        if requests:
+            notes |= await self._describe_new(pi, store, requests)
         reasons = [note.reason for note in notes.values() if isinstance(note, Failure)]
         if reasons:
             await pi.ui.notify(f"vision: {_images(len(reasons))} not described. {reasons[0]}", "warning")
         return notes
 
-    async def _describe_new(self, pi: Session, album: Album, prompts: Mapping[str, str]) -> Notes:
+    async def _describe_new(self, pi: Session, store: ImageStore, requests: Mapping[str, str]) -> Notes:
         try:
             model = await self.model(pi)
         except PluginError as error:
-            return dict.fromkeys(prompts, Failure(str(error)))
+            return dict.fromkeys(requests, Failure(str(error)))
         notes: dict[str, Description | Failure] = {}
-        waiting = iter(prompts.items())
+        waiting = iter(requests.items())
 
         async def work() -> None:
             for image, prompt in waiting:
                 try:
-                    text = await _look(pi, model, album, image, wording.DESCRIBE, wording.request_for(prompt))
+                    text = await _look(pi, model, store, image, prompts.DESCRIBE, prompts.request_for(prompt))
                     notes[image] = description = Description(image=image, model=str(model), text=text)
-                    await album.keep(pi, description)
+                    await store.keep(pi, description)
                 except PluginError as error:
                     notes[image] = Failure(one_line(str(error))[:MAX_REASON])
                 await progress()
 
         async def progress() -> None:
-            await pi.ui.status(f"Describing images {len(notes)}/{len(prompts)} · {model.id}")
+            await pi.ui.status(f"Describing images {len(notes)}/{len(requests)} · {model.id}")
 
         try:
             await progress()
@@ -109,11 +109,11 @@ class Eyes:
         return notes
 
 
-async def _look(pi: Session, model: Model, album: Album, image: str, system: str, question: str) -> str:
-    reply = await pi.ask([await album.fetch(image), question], model=model, system=system)
+async def _look(pi: Session, model: Model, store: ImageStore, image: str, system: str, question: str) -> str:
+    reply = await pi.ask([await store.fetch(image), question], model=model, system=system)
     if not reply.text.strip():
         raise PluginError(f"{model} gave an empty answer.")
-    return wording.fitted(reply.text.strip(), unfinished=reply.stop_reason == "length")
+    return prompts.fitted(reply.text.strip(), unfinished=reply.stop_reason == "length")
 
 
 def _images(count: int) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from piplug.testing import Answer, Call, PiHome, Reply, Request, Tour
-from piplug_vision.wording import ANSWER, DESCRIBE
+from piplug_vision.prompts import ANSWER, DESCRIBE
 
 _RED_DOT = "R0lGODlhAQABAIAAAP8AAAAAACwAAAAAAQABAAACAkQBADs="
 

@@ -29,3 +29,8 @@ def draw_call(run: ToolRun) -> Row:
         return Row()
     todos = Todos.model_validate(run.details)
     return Row(todos.progress, body=[line(item) for item in todos.items])
+
+
+def reminder(record: Todos) -> Row:
+    body = [line(item) for item in record.unfinished]
+    return Row(f"reminded the model of {len(body)} open", body=body, label="todo")

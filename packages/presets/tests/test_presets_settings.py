@@ -4,7 +4,8 @@ import pytest
 from pydantic import ValidationError
 
 from piplug import PluginError
-from piplug_presets.catalog import Preset, Presets, match_name, turn_order
+from piplug_presets.names import cycle_order, match_name
+from piplug_presets.settings import Preset, Presets
 
 
 def test_presets_keep_their_order_and_take_any_name():
@@ -50,7 +51,7 @@ def test_cycling_meets_every_name_and_the_other_key_undoes_it():
     for _ in range(200):
         names = chance.sample("abcdefg", chance.randint(1, 7))
         current, step = chance.choice(names), chance.choice([1, -1])
-        order = turn_order(names, current, step)
+        order = cycle_order(names, current, step)
         assert (sorted(order), order[-1]) == (sorted(names), current)
-        assert turn_order(names, order[0], -step)[0] == current
-        assert (turn_order(names, None, 1)[0], turn_order(names, None, -1)[0]) == (names[0], names[-1])
+        assert cycle_order(names, order[0], -step)[0] == current
+        assert (cycle_order(names, None, 1)[0], cycle_order(names, None, -1)[0]) == (names[0], names[-1])

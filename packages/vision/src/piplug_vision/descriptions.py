@@ -42,7 +42,7 @@ class Mention(BaseModel):
 
 
 @dataclass
-class Album:
+class ImageStore:
     descriptions: Entries[Description]
     mentions: Entries[Mention]
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from piplug.events import ContextMessage
 from piplug.messages import ImageRef, Part
-from piplug_vision.album import SHORT_ID, Description, NamedFile
+from piplug_vision.descriptions import SHORT_ID, Description, NamedFile
 
 MAX_DESCRIPTION = 12_000
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from piplug import Setup
 from piplug_keyboard import settings as keyboard_settings
-from piplug_keyboard.cues import cue_for
-from piplug_keyboard.preferences import KeyboardSettings, parse_colour
+from piplug_keyboard.requests import request_for
+from piplug_keyboard.settings import KeyboardSettings, parse_colour
 from piplug_keyboard.states import State
 
 
@@ -39,8 +39,12 @@ def test_the_javascript_plugins_file_works(load, encoding):
 
 def test_colours_as_people_write_them(load):
     chosen, warnings = load({"colors": {"Idle": " RED ", "unread_chat": "00F", "need-approval": "#008000"}})
-    cues = [cue_for(state, chosen) for state in (State.IDLE, State.UNREAD, State.APPROVAL)]
-    assert [(*it.colour, it.brightness) for it in cues] == [(0, 255, 255), (170, 255, 255), (85, 255, 128)]
+    requests = [request_for(state, chosen) for state in (State.IDLE, State.UNREAD, State.APPROVAL)]
+    assert [(*it.colour, it.brightness) for it in requests] == [
+        (0, 255, 255),
+        (170, 255, 255),
+        (85, 255, 128),
+    ]
     assert warnings == []
 
 

@@ -1,4 +1,4 @@
-"""Where side questions are asked, cancelled and kept."""
+"""Asking, cancelling and storing side questions."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -10,8 +10,8 @@ from piplug import ModelChoice, PiError, Plugin, PluginError, Session
 from piplug.agents import Child
 from piplug.readonly import ReadOnly
 from piplug_btw import prompts
+from piplug_btw.arguments import check_size
 from piplug_btw.forks import Basis, Forks
-from piplug_btw.options import check_size
 from piplug_btw.progress import EVENTS, Progress
 from piplug_btw.threads import Cleared, Thread, Turn, Use, gather
 
@@ -25,12 +25,12 @@ class Job:
     task: asyncio.Task[None]
 
 
-class Desk:
+class Questions:
     def __init__(self, plugin: Plugin, choice: ModelChoice) -> None:
         self._choice = choice
         self._policy = ReadOnly(plugin, reason=prompts.REFUSAL)
-        self._turns = plugin.entries(Turn)
-        self._cleared = plugin.entries(Cleared)
+        self._turns = plugin.entries(Turn, "turn")
+        self._cleared = plugin.entries(Cleared, "cleared")
         self._jobs = plugin.state(list[Job])
         self._forks = plugin.state(Forks)
 

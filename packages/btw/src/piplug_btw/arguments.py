@@ -1,24 +1,11 @@
-"""The settings, and what may follow `/btw`."""
+"""What may follow `/btw`."""
 
 from dataclasses import dataclass
-from typing import Annotated
 
-from pydantic import Field
-
-from piplug import Env, GlobalOnly, ModelSettings, PluginError
+from piplug import PluginError
 
 # Linux takes 128 KiB in one argument, which is how a window gets its question.
 MAX_QUESTION_BYTES = 100_000
-
-
-class BtwSettings(ModelSettings):
-    model: Annotated[str | None, Env("BTW_MODEL")] = None
-    launch: Annotated[str | None, Env("PI_BTW_LAUNCH"), GlobalOnly] = Field(
-        None, description="The shell command that `--window` runs, with `{cmd}` in it."
-    )
-    pi: Annotated[str | None, Env("PI_BTW_PI"), GlobalOnly] = Field(
-        None, description="The Pi executable for `--window`."
-    )
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from unicodedata import east_asian_width
 
 from piplug import one_line
 from piplug.views import FooterFacts, Strip, Styled, as_text
-from piplug_statusline.options import Segment, StatuslineSettings
+from piplug_statusline.settings import Segment, StatuslineSettings
 
 PRIORITY: Mapping[Segment, int] = MappingProxyType(
     {

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
-
-from pydantic import BaseModel, Field
 
 from piplug import Layer, SettingsError, Setup, read_document
+from piplug_continue.prompts import CONTINUE
+from piplug_continue.settings import ContinueSettings
 from piplug_continue.snippets import Snippet
 
 MAX_SNIPPETS = 5_000
@@ -18,13 +17,8 @@ Definition = tuple[str, str, object]
 """Where it stands, its name, and its value as written."""
 
 
-class ContinueSettings(BaseModel):
-    # Checked one by one in `load_snippets`, so that a bad snippet does not take the others with it.
-    snippets: Any = Field(None, description="Snippets by name, or the path of a file that holds them.")
-
-
 def load_snippets(layers: Sequence[Layer[ContinueSettings]], setup: Setup) -> dict[str, Snippet]:
-    snippets = dict.fromkeys(["c", "continue"], Snippet(suffix="Continue"))
+    snippets = dict.fromkeys(["c", "continue"], Snippet(suffix=CONTINUE))
     for layer in layers:
         for source, key, value in _definitions(layer.source, layer.values.snippets, setup):
             name = key.strip().removeprefix("/")

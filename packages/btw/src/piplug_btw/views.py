@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from piplug import one_line
-from piplug.views import Choice, Markdown, Styled, View
-from piplug_btw.threads import Thread, Turn, Use
+from piplug.views import Choice, Markdown, Row, Styled, View
+from piplug_btw.threads import Handed, Thread, Turn, Use
 
 MAX_QUESTION_SHOWN = 1_000
 _MARKS = {"running": ("… ", "accent"), "done": ("✓ ", "success"), "failed": ("✗ ", "error")}
@@ -68,3 +68,8 @@ def as_choices(threads: Sequence[Thread]) -> list[Choice[Thread]]:
         Choice(one_line(thread.turns[0].question[:200]), thread, counted(len(thread.turns), "question"))
         for thread in threads
     ]
+
+
+def handed(record: Handed) -> Row:
+    subject = f"{record.kind} · {record.question}"
+    return Row(subject, record.note, Markdown(record.text), preview=4, label="btw")

@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from piplug import PluginError
-from piplug_keyboard.cues import cue_for
-from piplug_keyboard.painter import Painter
-from piplug_keyboard.preferences import KeyboardSettings
 from piplug_keyboard.reports import Outcome
+from piplug_keyboard.requests import request_for
+from piplug_keyboard.settings import KeyboardSettings
 from piplug_keyboard.simulator import Bus, Firmware, Keyboard, Lights
 from piplug_keyboard.states import State
 from piplug_keyboard.transport import Link, Value
+from piplug_keyboard.writer import Writer
 
 CHANNELS, LEGACY, VIAL = {"version": 12}, {"version": 9}, {"version": 9, "vialrgb": True}
 BUILDS = [
@@ -27,7 +27,7 @@ BUILDS = [
 ]
 
 
-class Desk:
+class Rig:
     def __init__(self, folder):
         self.bus = Bus(folder)
         self.keyboard = self.bus.keyboard()
@@ -35,7 +35,7 @@ class Desk:
         self.pi = self.another_pi()
 
     def another_pi(self):
-        return Painter(self.bus, self.shared)
+        return Writer(self.bus, self.shared)
 
     def plug(self, firmware=None):
         self.own = firmware or Firmware()
@@ -52,32 +52,32 @@ class Desk:
 @contextmanager
 def new_desk():
     with tempfile.TemporaryDirectory() as folder:
-        desk = Desk(Path(folder))
-        yield desk
-        assert desk.keyboard.violations == []
+        rig = Rig(Path(folder))
+        yield rig
+        assert rig.keyboard.violations == []
 
 
 @pytest.fixture
-def desk():
-    with new_desk() as desk:
-        yield desk
+def rig():
+    with new_desk() as rig:
+        yield rig
 
 
 def matrix_with(lights=None, /, **changes):
     return Firmware(lights={"rgb_matrix": (lights or Lights()).model_copy(update=changes)})
 
 
-def cue(state, **chosen):
-    return cue_for(State(state), KeyboardSettings(**chosen))
+def request(state, **chosen):
+    return request_for(State(state), KeyboardSettings(**chosen))
 
 
 @pytest.mark.parametrize(("protocol", "kinds"), BUILDS, ids=str)
-def test_each_state_looks_different_in_each_zone(desk, protocol, kinds):
-    desk.plug(Firmware(**protocol, lights={kind: Lights() for kind in kinds}))
+def test_each_state_looks_different_in_each_zone(rig, protocol, kinds):
+    rig.plug(Firmware(**protocol, lights={kind: Lights() for kind in kinds}))
     seen = {kind: [] for kind in kinds}
     for state in State:
-        assert list(desk.pi.show(cue(state)).boards[0].zones.values()) == [Outcome.LIT] * len(kinds)
-        for kind, lights in desk.keyboard.firmware.lights.items():
+        assert list(rig.pi.show(request(state)).boards[0].zones.values()) == [Outcome.LIT] * len(kinds)
+        for kind, lights in rig.keyboard.firmware.lights.items():
             seen[kind].append((lights.hue, lights.saturation, lights.value))
     for kind, looks in seen.items():
         if kind.startswith("rgb"):
@@ -112,29 +112,29 @@ def firmwares(draw):
     st.booleans(),
 )
 def test_any_starting_lighting_is_restored(firmware, steps, wake):
-    with new_desk() as desk:
-        desk.plug(firmware)
-        pis = [desk.pi, desk.another_pi()]
+    with new_desk() as rig:
+        rig.plug(firmware)
+        pis = [rig.pi, rig.another_pi()]
         for which, state in [(0, State.IDLE), *steps, (0, None), (1, None)]:
-            pis[which].show(state and cue(state, wake_lights=wake))
-        after = desk.keyboard.firmware
+            pis[which].show(state and request(state, wake_lights=wake))
+        after = rig.keyboard.firmware
         for kind, lights in firmware.lights.items():
             if wake and not lights.on:
                 after.lights[kind].effect = lights.effect  # waking overwrites it, and it cannot be read first
         assert after == firmware
-        assert [path.name for path in desk.shared.iterdir() if path.name != "ledger.lock"] == []
+        assert [path.name for path in rig.shared.iterdir() if path.name != "ledger.lock"] == []
 
 
-def test_old_matrix_firmware_comes_back_one_step_below_full(desk):
-    desk.plug(matrix_with(value=255).model_copy(update={"old_scaling": True}))
+def test_old_matrix_firmware_comes_back_one_step_below_full(rig):
+    rig.plug(matrix_with(value=255).model_copy(update={"old_scaling": True}))
     for _ in range(3):
-        desk.pi.show(cue("idle"))
-        desk.pi.show(None)
-        assert desk.matrix == Lights(value=254)
+        rig.pi.show(request("idle"))
+        rig.pi.show(None)
+        assert rig.matrix == Lights(value=254)
 
 
 @pytest.mark.parametrize("protocol", [CHANNELS, LEGACY, VIAL], ids=str)
-def test_dying_at_any_request_loses_nothing(desk, monkeypatch, protocol):
+def test_dying_at_any_request_loses_nothing(rig, monkeypatch, protocol):
     receive, allowed = Keyboard.receive, 0
 
     def dying(keyboard, request):
@@ -144,41 +144,41 @@ def test_dying_at_any_request_loses_nothing(desk, monkeypatch, protocol):
         return receive(keyboard, request)
 
     monkeypatch.setattr(Keyboard, "receive", dying)
-    desk.plug(Firmware(**protocol))
+    rig.plug(Firmware(**protocol))
     while True:
         left = allowed = allowed + 1
         with suppress(KeyboardInterrupt):
-            for step in (cue("idle"), cue("error"), None):
-                desk.pi.show(step)
+            for step in (request("idle"), request("error"), None):
+                rig.pi.show(step)
         if left >= 0:
             break
-        desk.pi = desk.another_pi()  # dropping the old one frees its lock, as a death does
-        desk.pi.show(None)
-        assert desk.keyboard.firmware == desk.own, allowed
+        rig.pi = rig.another_pi()  # dropping the old one frees its lock, as a death does
+        rig.pi.show(None)
+        assert rig.keyboard.firmware == rig.own, allowed
     assert allowed > 20
 
 
-def test_an_unchanged_state_sends_nothing(desk):
-    desk.plug()
-    desk.pi.show(cue("unread"))
-    sent, other = desk.keyboard.requests, desk.another_pi()
+def test_an_unchanged_state_sends_nothing(rig):
+    rig.plug()
+    rig.pi.show(request("unread"))
+    sent, other = rig.keyboard.requests, rig.another_pi()
     for pi, step in [
-        (desk.pi, cue("unread")),
-        (other, cue("thinking")),
-        (other, cue("unread")),
+        (rig.pi, request("unread")),
+        (other, request("thinking")),
+        (other, request("unread")),
         (other, None),
     ]:
         pi.show(step)
-    assert desk.keyboard.requests == sent
+    assert rig.keyboard.requests == sent
 
 
-def test_the_most_urgent_live_pi_wins_in_its_own_colour(desk):
-    desk.plug()
-    other = desk.another_pi()
-    other.show(cue("approval", colors={"approval": "blue"}))
-    assert (desk.pi.show(cue("unread")).state, desk.matrix.hue) == (State.APPROVAL, 170)
+def test_the_most_urgent_live_pi_wins_in_its_own_colour(rig):
+    rig.plug()
+    other = rig.another_pi()
+    other.show(request("approval", colors={"approval": "blue"}))
+    assert (rig.pi.show(request("unread")).state, rig.matrix.hue) == (State.APPROVAL, 170)
     del other
-    assert (desk.pi.show(cue("thinking")).state, desk.matrix.hue) == (State.THINKING, 165)
+    assert (rig.pi.show(request("thinking")).state, rig.matrix.hue) == (State.THINKING, 165)
 
 
 @pytest.mark.parametrize(
@@ -190,73 +190,73 @@ def test_the_most_urgent_live_pi_wins_in_its_own_colour(desk):
         ({"hue": 9, "saturation": 9}, Lights(effect=1, hue=9, saturation=9, value=180)),
     ],
 )
-def test_what_the_user_changes_meanwhile_is_kept(desk, changes, expected):
-    desk.plug()
-    desk.pi.show(cue("idle"))
-    desk.user_sets(**changes)
-    desk.pi.show(cue("error"))
-    desk.pi.show(None)
-    assert desk.matrix == expected
+def test_what_the_user_changes_meanwhile_is_kept(rig, changes, expected):
+    rig.plug()
+    rig.pi.show(request("idle"))
+    rig.user_sets(**changes)
+    rig.pi.show(request("error"))
+    rig.pi.show(None)
+    assert rig.matrix == expected
 
 
-def test_lights_that_are_off_stay_dark_unless_asked(desk):
-    desk.plug(matrix_with(on=False))
-    report = desk.pi.show(cue("error"))
-    assert (report.boards[0].zones, report.news) == ({"rgb_matrix": Outcome.DARK}, [])
-    desk.pi.show(cue("error", wake_lights=True))
-    assert (desk.matrix.on, desk.matrix.hue) == (True, 0)
+def test_lights_that_are_off_stay_dark_unless_asked(rig):
+    rig.plug(matrix_with(on=False))
+    report = rig.pi.show(request("error"))
+    assert (report.boards[0].zones, report.warnings) == ({"rgb_matrix": Outcome.DARK}, [])
+    rig.pi.show(request("error", wake_lights=True))
+    assert (rig.matrix.on, rig.matrix.hue) == (True, 0)
 
 
-def test_vialrgb_breathes_only_if_it_can(desk):
+def test_vialrgb_breathes_only_if_it_can(rig):
     for effects, expected in [(20, 6), (5, 2)]:
-        desk.plug(Firmware(**VIAL, lights={"rgb_matrix": Lights(effect=3, effects=effects)}))
-        desk.pi.show(cue("thinking"))
-        assert desk.matrix.effect == expected
-        desk.pi.show(None)
+        rig.plug(Firmware(**VIAL, lights={"rgb_matrix": Lights(effect=3, effects=effects)}))
+        rig.pi.show(request("thinking"))
+        assert rig.matrix.effect == expected
+        rig.pi.show(None)
 
 
-def test_a_keyboard_that_was_flashed_meanwhile_is_probed_again(desk):
+def test_a_keyboard_that_was_flashed_meanwhile_is_probed_again(rig):
     for protocol in (CHANNELS, VIAL, LEGACY, CHANNELS):
-        desk.plug(Firmware(**protocol))
-        assert desk.pi.show(cue("error")).lit
-        assert desk.pi.show(cue("unread")).lit
+        rig.plug(Firmware(**protocol))
+        assert rig.pi.show(request("error")).lit
+        assert rig.pi.show(request("unread")).lit
 
 
-def test_twins_each_get_their_own_lighting_back(desk):
-    twin = desk.bus.keyboard("a-twin")
+def test_twins_each_get_their_own_lighting_back(rig):
+    twin = rig.bus.keyboard("a-twin")
     twin.plug(matrix_with(hue=5))
-    desk.plug()
-    desk.pi.show(cue("idle"))
+    rig.plug()
+    rig.pi.show(request("idle"))
     twin.unplug()
-    desk.pi.show(None)
-    assert desk.keyboard.firmware == desk.own
+    rig.pi.show(None)
+    assert rig.keyboard.firmware == rig.own
 
 
 @pytest.mark.parametrize("device", ["MACRO", " macro\N{NO-BREAK SPACE}pad", "feed:0001", "0xFEED:0x0001"])
-def test_the_device_filter_leaves_others_unopened(desk, device):
-    pad = desk.bus.keyboard("pad")
+def test_the_device_filter_leaves_others_unopened(rig, device):
+    pad = rig.bus.keyboard("pad")
     pad.plug(Firmware(name="Macro pad", product_id=1))
-    desk.plug()
-    report = desk.pi.show(cue("error", device=device))
-    assert (pad.firmware.lights["rgb_matrix"].hue, desk.keyboard.requests) == (0, [])
+    rig.plug()
+    report = rig.pi.show(request("error", device=device))
+    assert (pad.firmware.lights["rgb_matrix"].hue, rig.keyboard.requests) == (0, [])
     assert 'Simulated keyboard (feed:6060) is left out by the setting "device"' in report.details
 
 
 @pytest.mark.parametrize(("protocol", "kinds"), BUILDS, ids=str)
 @pytest.mark.parametrize("fault", ["ignores writes", "refuses writes", "full brightness"])
-def test_a_deaf_keyboard_is_never_called_lit(desk, protocol, kinds, fault):
-    desk.plug(Firmware(**protocol, fault=fault, lights={kind: Lights() for kind in kinds}))
-    report = desk.pi.show(cue("idle"))
+def test_a_deaf_keyboard_is_never_called_lit(rig, protocol, kinds, fault):
+    rig.plug(Firmware(**protocol, fault=fault, lights={kind: Lights() for kind in kinds}))
+    report = rig.pi.show(request("idle"))
     if not (protocol is VIAL and fault == "full brightness"):  # VialRGB reads its brightness another way
-        assert ["unsupported lighting" in it for it in report.news] == [True]
-        sent = desk.keyboard.requests
-        assert not desk.pi.show(cue("error")).lit
-        assert desk.keyboard.requests == sent
-    assert report.lit == (not report.news)
+        assert ["unsupported lighting" in it for it in report.warnings] == [True]
+        sent = rig.keyboard.requests
+        assert not rig.pi.show(request("error")).lit
+        assert rig.keyboard.requests == sent
+    assert report.lit == (not report.warnings)
 
 
 @pytest.mark.parametrize(
-    ("firmware", "why", "is_news"),
+    ("firmware", "why", "is_lasting"),
     [
         (Firmware(fault="silent"), "does not answer", False),
         (Firmware(fault="busy"), "Close other programs", False),
@@ -264,26 +264,26 @@ def test_a_deaf_keyboard_is_never_called_lit(desk, protocol, kinds, fault):
         (Firmware(lights={}, version=9), "offers none over VIA", True),
     ],
 )
-def test_a_useless_keyboard_is_explained(desk, firmware, why, is_news):
-    desk.plug(firmware)
-    report = desk.pi.show(cue("idle"))
-    assert (why in report.details, bool(report.news)) == (True, is_news)
+def test_a_useless_keyboard_is_explained(rig, firmware, why, is_lasting):
+    rig.plug(firmware)
+    report = rig.pi.show(request("idle"))
+    assert (why in report.details, bool(report.warnings)) == (True, is_lasting)
 
 
-def test_the_transport_can_address_nothing_that_stores(desk):
-    desk.plug()
-    handle = desk.bus.device()
-    handle.open_path(bytes(desk.keyboard.path))
+def test_the_transport_can_address_nothing_that_stores(rig):
+    rig.plug()
+    handle = rig.bus.device()
+    handle.open_path(bytes(rig.keyboard.path))
     for firmware in (
         Firmware(**LEGACY),
         Firmware(lights={kind: Lights() for kind in ("rgblight", "backlight")}),
     ):
-        desk.plug(firmware)
+        rig.plug(firmware)
         for value in Value:
             for first in (0, 1, 2, 9, 10):
                 with suppress(Exception):
                     Link(handle).set(value, first)
-    assert len(desk.keyboard.requests) == 10 * len(Value)
+    assert len(rig.keyboard.requests) == 10 * len(Value)
 
 
 @pytest.mark.parametrize("request_", ["09", "0a", "0b", "0302", "05", "070102", "070a", "fe06"])
@@ -295,27 +295,27 @@ def test_the_simulator_objects_to_storing(tmp_path, request_):
     assert len(keyboard.violations) == 1
 
 
-def test_a_ledger_of_version_1_is_still_honoured(desk):
-    desk.plug(matrix_with(effect=1, hue=0, saturation=255, value=255))
-    desk.shared.mkdir()
-    shutil.copy(Path(__file__).parent / "fixtures" / "ledger-1.json", desk.shared / "ledger.json")
-    desk.pi.show(None)
-    assert desk.matrix == Lights()
+def test_a_state_file_of_version_1_is_still_honoured(rig):
+    rig.plug(matrix_with(effect=1, hue=0, saturation=255, value=255))
+    rig.shared.mkdir()
+    shutil.copy(Path(__file__).parent / "fixtures" / "ledger-1.json", rig.shared / "ledger.json")
+    rig.pi.show(None)
+    assert rig.matrix == Lights()
 
 
-def test_a_damaged_ledger_is_replaced_and_a_newer_one_is_not(desk):
-    desk.plug()
-    desk.shared.mkdir()
-    (desk.shared / "ledger.json").write_text('{"version": 2}')
+def test_a_damaged_state_file_is_replaced_and_a_newer_one_is_not(rig):
+    rig.plug()
+    rig.shared.mkdir()
+    (rig.shared / "ledger.json").write_text('{"version": 2}')
     with pytest.raises(PluginError, match="newer"):
-        desk.pi.show(cue("idle"))
-    (desk.shared / "ledger.json").write_bytes(b"\0\xff{")
-    assert desk.pi.show(cue("idle")).lit
+        rig.pi.show(request("idle"))
+    (rig.shared / "ledger.json").write_bytes(b"\0\xff{")
+    assert rig.pi.show(request("idle")).lit
 
 
-def test_nothing_is_shown_if_the_way_back_cannot_be_saved(desk):
-    desk.plug()
-    desk.shared.touch()
+def test_nothing_is_shown_if_the_way_back_cannot_be_saved(rig):
+    rig.plug()
+    rig.shared.touch()
     with pytest.raises(PluginError, match="cannot be saved"):
-        desk.pi.show(cue("idle"))
-    assert desk.keyboard.requests == []
+        rig.pi.show(request("idle"))
+    assert rig.keyboard.requests == []

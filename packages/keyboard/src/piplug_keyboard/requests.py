@@ -1,9 +1,9 @@
-"""What one Pi asks the keyboard to show, and whose wish wins."""
+"""What one Pi asks the keyboard to show, and whose request wins."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from piplug_keyboard.preferences import KeyboardSettings, Selection, parse_colour
+from piplug_keyboard.settings import KeyboardSettings, Selection, parse_colour
 from piplug_keyboard.states import State
 
 _COLOURS = {
@@ -19,7 +19,7 @@ _LEVELS = {State.IDLE: 30, State.THINKING: 90, State.UNREAD: 170, State.APPROVAL
 
 
 @dataclass(frozen=True)
-class Cue:
+class Request:
     """It carries its Pi's settings, so the keyboard looks the same whichever Pi does the writing."""
 
     state: State
@@ -33,14 +33,14 @@ class Cue:
     wake: bool
     is_test: bool
 
-    def dimmed(self) -> "Cue":
+    def dimmed(self) -> "Request":
         return replace(self, brightness=self.brightness // 4, level=self.level // 4)
 
 
-def cue_for(state: State, settings: KeyboardSettings, *, is_test: bool = False) -> Cue:
+def request_for(state: State, settings: KeyboardSettings, *, is_test: bool = False) -> Request:
     chosen = settings.colors.get(state)
     hue, saturation, brightness = parse_colour(chosen) if chosen else _COLOURS[state]
-    return Cue(
+    return Request(
         state=state,
         colour=(hue, saturation),
         brightness=round(brightness * settings.brightness_scale),
@@ -53,5 +53,5 @@ def cue_for(state: State, settings: KeyboardSettings, *, is_test: bool = False) 
     )
 
 
-def most_urgent(cues: Iterable[Cue]) -> Cue | None:
-    return max(cues, key=lambda cue: (cue.is_test, cue.state.urgency), default=None)
+def most_urgent(requests: Iterable[Request]) -> Request | None:
+    return max(requests, key=lambda request: (request.is_test, request.state.urgency), default=None)

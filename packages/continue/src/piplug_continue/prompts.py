@@ -1,0 +1,3 @@
+"""What the model is told."""
+
+CONTINUE = "Continue"
