@@ -3,7 +3,7 @@ Feature: Child agents
 
   Background:
     Given no installed plugins
-    And the nursery plugin
+    And the children plugin
 
   Scenario: A fresh child knows only its task, and its cost is the leader's
     Given Pi is running

@@ -3,7 +3,7 @@ Feature: Views
 
   Background:
     Given no installed plugins
-    And the gallery plugin
+    And the views plugin
 
   Scenario: A tool's row goes from pending to success
     Given Pi is open in a terminal
@@ -46,7 +46,7 @@ Feature: Views
     When I enter "/post"
     Then the screen shows "card says MARK"
     And the screen shows "letter says hello"
-    When the gallery's wording is changed
+    When the views plugin's wording is changed
     And I enter "/reload"
     Then the screen shows "2 lots"
     And the screen shows "card reads MARK"

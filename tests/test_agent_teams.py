@@ -661,7 +661,7 @@ def test_a_worker_grants_no_more_than_it_has(pi, cast):
 def test_plan_mode_binds_the_team_and_another_child_cannot_command_it(pi, cast):
     repository(pi)
     pi.only("agent-teams", "plan-mode")
-    pi.extension("nursery.py", Path(__file__).with_name("nursery.py"))
+    pi.extension("children.py", Path(__file__).parent / "plugins/children.py")
     rpc = pi.rpc()
     cast.will("leader", [delegate("x"), work("create", subject="x"), Call("agent_event", message="x")])
     rpc.prompt('/child {"fork": true}')

@@ -12,9 +12,9 @@ scenarios("children.feature")
 BACKGROUND = Call("bash", command="nohup setsid sleep 300 >/dev/null 2>&1 & echo $!")
 
 
-@given("the nursery plugin")
-def nursery(pi):
-    pi.extension("nursery.py", Path(__file__).with_name("nursery.py"))
+@given("the children plugin")
+def children_plugin(pi):
+    pi.extension("children.py", Path(__file__).parent / "plugins/children.py")
 
 
 @given(parsers.parse('the model will refuse with "{message}"'))

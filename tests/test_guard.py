@@ -69,7 +69,7 @@ def no_user(pi):
 @given("a plugin that confines the shell before guard sees it")
 def confining(pi):
     pi.only()
-    pi.extension("a.py", Path(__file__).with_name("nursery.py"))
+    pi.extension("a.py", Path(__file__).parent / "plugins/children.py")
     pi.extension("z.py", "from piplug_guard import plugin\n")
 
 

@@ -149,7 +149,7 @@ def kill_host(pid):
 
 @pytest.fixture
 def disk(pi):
-    pi.extension("ledger.py", Path(__file__).with_name("ledger.py"))
+    pi.extension("soak.py", Path(__file__).parent / "plugins/soak.py")
     pi.extension("census.js", CENSUS)
     pi.model.default = Model()
     with Disk(pi) as disk:
@@ -233,7 +233,7 @@ class Actions:
 
     def store(self):
         self.written += 1
-        for notice in self.say(f"/ledger {self.written}"):
+        for notice in self.say(f"/record {self.written}"):
             if notice.startswith("lines "):
                 stored = json.loads(notice.removeprefix("lines "))
                 assert set(stored) >= {*self.kept, self.written}
@@ -241,7 +241,7 @@ class Actions:
         self.counted += "counted" in self.say("/count")
         saved = json.loads((self.disk.agent_dir / "settings.json").read_text())
         assert saved["defaultModel"] == "text"
-        assert saved.get("ledger", {"count": 0})["count"] >= self.counted
+        assert saved.get("soak", {"count": 0})["count"] >= self.counted
 
     def order(self, *calls):
         """Has the model make these calls, and returns their results once it has answered them."""
@@ -303,7 +303,7 @@ class Actions:
         assert self.write_everywhere() == {"settings", "agent", "plan"}
         turn = self.turn
         transcripts = {it: it.read_bytes() for it in self.disk.home.glob("adopted/*.team/*.jsonl")}
-        (self.disk.agent_dir / "extensions/ledger.py").touch()
+        (self.disk.agent_dir / "extensions/soak.py").touch()
         with self.disk.fault(name):
             taken = self.write_everywhere()
             self.rpc.reload()
@@ -442,7 +442,7 @@ def test_in_the_terminal(disk):
             terminal.press("escape")
             time.sleep(0.6)  # two quick ones would open Pi's tree
         terminal.press("ctrl+u", "ctrl+end")
-        terminal.submit("/ledger 7")
+        terminal.submit("/record 7")
         time.sleep(0.4)
         return "7]" in terminal.screen
 

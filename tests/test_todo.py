@@ -115,8 +115,8 @@ def approve(pi, rpc, choice):
 
 
 @given("a plugin that starts children")
-def nursery(pi):
-    pi.extension("nursery.py", Path(__file__).with_name("nursery.py"))
+def children_plugin(pi):
+    pi.extension("children.py", Path(__file__).parent / "plugins/children.py")
 
 
 @then("the tool takes at most 650 characters of a request")

@@ -140,8 +140,8 @@ def whole(pi):
 
 
 @given("a plugin that starts children")
-def nursery(pi):
-    pi.extension("nursery.py", Path(__file__).with_name("nursery.py"))
+def children_plugin(pi):
+    pi.extension("children.py", Path(__file__).parent / "plugins/children.py")
 
 
 @when(parsers.parse('a child edits the script to say "{word}"'))

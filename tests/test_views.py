@@ -9,9 +9,9 @@ from piplug.testing import Call
 scenarios("views.feature")
 
 
-@given("the gallery plugin")
-def gallery(pi, scene):
-    scene.plugin = pi.extension("gallery.py", Path(__file__).with_name("gallery.py"))
+@given("the views plugin")
+def views_plugin(pi, scene):
+    scene.plugin = pi.extension("views.py", Path(__file__).parent / "plugins/views.py")
     painter = """
         export default (pi) => pi.registerCommand("paint", { handler: async (name, { ui }) => {
           ui.setTheme(name);
@@ -48,7 +48,7 @@ def bottom(pi):
     (pi.project / "bottom").touch()
 
 
-@when("the gallery's wording is changed")
+@when("the views plugin's wording is changed")
 def reword(scene):
     scene.plugin.write_text(scene.plugin.read_text().replace("plots", "lots").replace("says", "reads"))
 

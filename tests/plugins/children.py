@@ -6,7 +6,7 @@ from piplug import Plugin
 from piplug.agents import spawn
 from piplug.readonly import ReadOnly
 
-plugin = Plugin("nursery")
+plugin = Plugin("children")
 policy = ReadOnly(plugin)
 
 

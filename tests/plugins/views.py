@@ -10,7 +10,7 @@ from rich.text import Text
 from piplug import Plugin, PluginError, ToolOutput
 from piplug.views import Entered, Row
 
-plugin = Plugin("gallery")
+plugin = Plugin("views")
 
 
 @plugin.tool

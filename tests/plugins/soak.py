@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from piplug import Block, Plugin
 
-plugin = Plugin("ledger")
+plugin = Plugin("soak")
 
 
 class Line(BaseModel):
@@ -34,7 +34,7 @@ async def forbid(pi, call):
 
 
 @plugin.command
-async def ledger(pi, args):
+async def record(pi, args):
     await lines.append(pi, Line(number=int(args)))
     await pi.ui.notify(f"lines {json.dumps([line.number for line in await lines.all(pi)])}")
 
