@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from piplug._pi import pinned_pi, provision
+from piplug._install.pi import pinned_pi, provision
 
 TYPESCRIPT = "5.9.3"
 NODE_TYPES = "22.19.19"

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from piplug._provision import conda_packages
+from piplug._install.provision import conda_packages
 
 ACTIONLINT = "1.7.12"
 ROOT = Path(__file__).resolve().parents[1]

@@ -1,6 +1,6 @@
 """The JavaScript plugins that piplug is measured against, installed from npm into the cache on first use."""
 
-from piplug._pi import PACKAGE, PINNED, provision
+from piplug._install.pi import PACKAGE, PINNED, provision
 from piplug.testing import PiHome
 
 VERSIONS = {"@tintinweb/pi-subagents": "0.19.0", "pi-subagents": "0.88.1", "pi-btw": "0.8.1"}

@@ -13,7 +13,7 @@ from rich.style import Style
 from rich.terminal_theme import MONOKAI
 from rich.text import Text
 
-from piplug._demo import BASICS, stage
+from piplug._cli.demo import BASICS, stage
 from piplug.testing import PiHome, Terminal
 
 FOLDER = Path(__file__).parents[1] / "docs" / "pictures"

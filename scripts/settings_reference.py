@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from piplug import Env, Settings
 from piplug._host.discovery import KitSettings
-from piplug._schema import inline_schema
+from piplug._plugin.schema import inline_schema
 from piplug.readonly._options import SETTINGS as READ_ONLY
 
 DOCS = Path(__file__).parents[1] / "docs"

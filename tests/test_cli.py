@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
 
-import piplug._demo
-from piplug._link import link_path
-from piplug._pi import cache_dir
+import piplug._cli.demo
+from piplug._install.link import link_path
+from piplug._install.pi import cache_dir
 from piplug.testing import Rpc
 
 scenarios("cli.feature")
@@ -39,7 +39,7 @@ def all_plugins(pi):
 
 @given("the hello plugin as a file")
 def hello(pi):
-    pi.extension("hello.py", Path(piplug._demo.__file__).with_name("hello.py"))
+    pi.extension("hello.py", Path(piplug._cli.demo.__file__).with_name("hello.py"))
 
 
 @given(parsers.parse('a plugin file "{name}" that imports a missing module'))

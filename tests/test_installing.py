@@ -20,9 +20,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from pytest_bdd import given, parsers, scenario, scenarios, then, when
 
-import piplug._demo
-from piplug._link import link_path, linked_python
-from piplug._pi import cache_dir
+import piplug._cli.demo
+from piplug._install.link import link_path, linked_python
+from piplug._install.pi import cache_dir
 from piplug.testing import Call, Rpc
 from piplug_release.testing import snapshot
 from piplug_release.workspace import packages
@@ -203,7 +203,7 @@ def install_wheel(machine, whose):
 def install_hello(machine, number, greeting):
     project = machine.folder / f"hello-{number}"
     project.mkdir()
-    example = Path(piplug._demo.__file__).with_name("hello.py").read_text()
+    example = Path(piplug._cli.demo.__file__).with_name("hello.py").read_text()
     (project / "piplug_hello.py").write_text(example.replace("Hello,", f"{greeting or 'Hello'},"))
     (project / "pyproject.toml").write_text(f"""
         build-system = {{ requires = ["hatchling"], build-backend = "hatchling.build" }}
@@ -282,7 +282,7 @@ def main_job(pi, feature, datatable):
     )
     through, (*earlier, last), expected = jobs[feature]
     with ExitStack() as stack:
-        stack.enter_context(piplug._demo.stage(pi, [entry_points(group="piplug.demo")[feature].load()]))
+        stack.enter_context(piplug._cli.demo.stage(pi, [entry_points(group="piplug.demo")[feature].load()]))
         (pi.agent_dir / "extensions/welcome.ts").unlink()  # its text could pass for the feature's
         if through == "terminal":
             terminal = stack.enter_context(closing(pi.terminal()))

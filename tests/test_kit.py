@@ -6,13 +6,13 @@ from pathlib import Path
 import psutil
 from pytest_bdd import given, parsers, scenarios, then, when
 
-import piplug._demo
-from piplug._link import BRIDGE, link_path
+import piplug._cli.demo
+from piplug._install.link import BRIDGE, link_path
 from piplug.testing import Call
 
 scenarios("kit.feature")
 
-HELLO = Path(piplug._demo.__file__).with_name("hello.py")
+HELLO = Path(piplug._cli.demo.__file__).with_name("hello.py")
 
 
 @given(parsers.parse("the hello plugin in the {scope} extensions folder"))

@@ -111,7 +111,7 @@ def record_wire(pi):
         "wire.py",
         f"""
         from piplug import Plugin
-        from piplug._host.channel import Channel
+        from piplug._wire.channel import Channel
 
         plugin = Plugin("wire")
         receive = Channel._receive

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from piplug import PluginError, plain
-from piplug._link import BRIDGE
+from piplug._install.link import BRIDGE
 from piplug.testing import Call
 from piplug.views import Markdown, Row, Styled, as_text
 from piplug.views._blocks import draw

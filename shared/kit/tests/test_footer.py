@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from piplug._alerts import alert_sequence
+from piplug._session.alerts import alert_sequence
 from piplug.testing import Call, Fail
 
 FOOTER = """

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from piplug import Plugin, PluginError, Session, events
-from piplug._pi import pinned_pi
+from piplug._install.pi import pinned_pi
 from piplug.testing import Call, Reply
 
 EVENTS = {

@@ -2,7 +2,7 @@ import sys
 
 import psutil
 
-from piplug._link import link_path
+from piplug._install.link import link_path
 from piplug.testing import Call
 
 COMMAND = "@plugin.command\nasync def {0}(pi):\n    await pi.ui.notify('{0} works')\n"

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from piplug._errors import PluginError
-from piplug._pi import PACKAGE, PINNED, ensure_pi, find_pi, pinned_pi
+from piplug._base.errors import PluginError
+from piplug._install.pi import PACKAGE, PINNED, ensure_pi, find_pi, pinned_pi
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs shell scripts")
 
@@ -80,7 +80,7 @@ def test_a_failed_install_is_explained_and_started_afresh(programs, tmp_path):
 
 
 def test_a_missing_extra_is_named(programs, monkeypatch):
-    monkeypatch.delitem(sys.modules, "piplug._provision", raising=False)
+    monkeypatch.delitem(sys.modules, "piplug._install.provision", raising=False)
     monkeypatch.setitem(sys.modules, "rattler", None)
     with pytest.raises(PluginError, match=r"piplug\[testing\]"):
         pinned_pi()

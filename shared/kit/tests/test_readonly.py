@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 
 from piplug import Setup
-from piplug._provision import conda_packages
+from piplug._install.provision import conda_packages
 from piplug.readonly import _launcher, _sandboxes, mechanism
 from piplug.readonly._options import Options
 from piplug.readonly._scratch import Scratch, remove_abandoned

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from piplug import Model, PluginError
-from piplug._models import resolve_model
+from piplug._base.models import resolve_model
 
 
 def test_dialogs(pi, plugin):

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from piplug._errors import PiError
+from piplug._base.errors import PiError
 from piplug.testing import PiHome, Reply
 
 EXTENSION = """

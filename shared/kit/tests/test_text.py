@@ -3,7 +3,7 @@ import unicodedata
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from piplug._text import one_line, plain
+from piplug._base.text import one_line, plain
 
 PIECES = ["\x1b", "[", "]", "31m", "\x07", "\\", "_", "\x9b", "\r", "\n", "\t", "a", "한", "\x00", ";"]
 

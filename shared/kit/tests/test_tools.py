@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from piplug import Plugin, PluginError, Session
-from piplug._tools import _as_output
+from piplug._plugin.tools import _as_output
 from piplug.messages import ImagePart
 from piplug.testing import APIS, Call
 

@@ -1,25 +1,25 @@
 """The public names of `piplug`. Events, messages and the test kit have modules of their own."""
 
-from piplug._answers import Block
-from piplug._commands import Command, Completion
-from piplug._errors import PiError, PluginError, SettingsError
-from piplug._files import create_file
-from piplug._hooks import Hook
-from piplug._model_choice import ModelChoice, ModelSettings
-from piplug._models import Model, ThinkingLevel
-from piplug._output import cut
-from piplug._plugin import Plugin
-from piplug._session import Session, ToolInfo
-from piplug._settings import AnyCase, Env, GlobalOnly, Layer, Settings
-from piplug._settings_file import read_document
-from piplug._setup import Setup
-from piplug._stores import Entries, Flag, Memory, State
-from piplug._text import one_line, plain
-from piplug._tools import ToolOutput
-from piplug._topics import Topic
-from piplug._totals import Totals
-from piplug._ui import UI
+from piplug._base.errors import PiError, PluginError, SettingsError
+from piplug._base.files import create_file
+from piplug._base.models import Model, ThinkingLevel
+from piplug._base.setup import Setup
+from piplug._base.text import one_line, plain
+from piplug._plugin.commands import Command, Completion
+from piplug._plugin.hooks import Hook
+from piplug._plugin.model_choice import ModelChoice, ModelSettings
+from piplug._plugin.output import cut
+from piplug._plugin.plugin import Plugin
+from piplug._plugin.tools import ToolOutput
+from piplug._plugin.topics import Topic
+from piplug._session.session import Session, ToolInfo
+from piplug._session.stores import Entries, Flag, Memory, State
+from piplug._session.ui import UI
+from piplug._settings.files import read_document
+from piplug._settings.layers import AnyCase, Env, GlobalOnly, Layer, Settings
+from piplug._wire.totals import Totals
 from piplug.events import ToolCall
+from piplug.events._answers import Block
 
 __all__ = [
     "UI",

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field
 
-from piplug._data import Data
+from piplug._base.data import Data
 
 __all__ = [
     "AssistantMessage",

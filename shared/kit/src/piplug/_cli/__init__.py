@@ -5,8 +5,8 @@ import io
 import sys
 from pathlib import Path
 
-from piplug._errors import PluginError
-from piplug._paths import agent_dir
+from piplug._base.errors import PluginError
+from piplug._base.paths import agent_dir
 
 
 def main() -> int:
@@ -67,7 +67,7 @@ def _dispatch(options: argparse.Namespace, for_pi: list[str]) -> int:
 
             return run(for_pi)
         case "demo":
-            from piplug._cli.demo import demo
+            from piplug._cli.demo.command import demo
 
             return demo(for_pi)
         case "link" | "unlink":

@@ -14,14 +14,14 @@ from typing import Literal
 from rich.console import Console
 from rich.text import Text
 
+from piplug._base.errors import PluginError
+from piplug._base.paths import agent_dir
+from piplug._base.text import plain
 from piplug._cli.run import NO_PI
 from piplug._cli.survey import survey
-from piplug._errors import PluginError
 from piplug._host.discovery import disabled_names, short_name
-from piplug._link import is_current, link_path, linked_python
-from piplug._paths import agent_dir
-from piplug._pi import PACKAGE, PINNED, find_pi
-from piplug._text import plain
+from piplug._install.link import is_current, link_path, linked_python
+from piplug._install.pi import PACKAGE, PINNED, find_pi
 from piplug.readonly import mechanism
 
 Finding = tuple[Literal["ok", "note", "fault"], str]

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from piplug._cli.run import NO_PI
-from piplug._link import link_path, linked_python, write_loader
+from piplug._install.link import link_path, linked_python, write_loader
 
 
 def link(agent: Path) -> str:

@@ -6,9 +6,9 @@ from contextlib import redirect_stderr
 from rich.console import Console
 from rich.table import Table
 
+from piplug._base.text import plain
 from piplug._cli.survey import survey
 from piplug._host.catalog import Listing
-from piplug._text import plain
 from piplug.events import ToolCall
 
 

@@ -7,8 +7,8 @@ from string import Template
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from piplug._errors import PluginError
-from piplug._handlers import check_name
+from piplug._base.errors import PluginError
+from piplug._base.handlers import check_name
 
 _TEMPLATES = Path(__file__).with_name("templates")
 

@@ -5,10 +5,10 @@ import sys
 from contextlib import redirect_stdout, suppress
 from pathlib import Path
 
-from piplug._errors import SettingsError
+from piplug._base.errors import SettingsError
+from piplug._base.paths import agent_dir
 from piplug._host.catalog import Catalog
-from piplug._paths import agent_dir
-from piplug._settings_file import read_settings
+from piplug._settings.files import read_settings
 
 
 def survey(*, approve: bool) -> tuple[Catalog, list[str]]:

@@ -5,8 +5,8 @@ import sys
 import threading
 from typing import NoReturn
 
-from piplug._host.channel import Channel
 from piplug._host.server import Server
+from piplug._wire.channel import Channel
 
 _GRACE = 1.5
 

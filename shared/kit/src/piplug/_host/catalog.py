@@ -8,19 +8,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from piplug._commands import Command
-from piplug._data import Json
-from piplug._errors import PluginError, SettingsError
-from piplug._files import replace_file
-from piplug._handlers import summary
+from piplug._base.data import Json
+from piplug._base.errors import PluginError, SettingsError
+from piplug._base.failures import describe_failure, place_of
+from piplug._base.files import replace_file
+from piplug._base.handlers import summary
+from piplug._base.paths import own_dir
+from piplug._base.setup import Setup
+from piplug._base.text import one_line, plain
 from piplug._host.discovery import Source, disabled_names, find_sources, short_name, watch_sources
-from piplug._live import describe_failure, place_of
-from piplug._paths import own_dir
-from piplug._plugin import Plugin
-from piplug._settings_file import read_settings
-from piplug._setup import Setup
-from piplug._text import one_line, plain
-from piplug._tools import Tool
+from piplug._plugin.commands import Command
+from piplug._plugin.plugin import Plugin
+from piplug._plugin.tools import Tool
+from piplug._settings.files import read_settings
 
 _GUARDING = ("tool_call", "tool_result")
 

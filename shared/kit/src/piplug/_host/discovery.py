@@ -15,10 +15,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from piplug._errors import PluginError
-from piplug._plugin import Plugin
-from piplug._settings import Settings
-from piplug._setup import Setup
+from piplug._base.errors import PluginError
+from piplug._base.setup import Setup
+from piplug._plugin.plugin import Plugin
+from piplug._settings.layers import Settings
 
 
 class KitSettings(BaseModel):

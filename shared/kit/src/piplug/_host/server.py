@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from piplug._data import Json
-from piplug._errors import PluginError
-from piplug._handlers import invoke
+from piplug._base.data import Json
+from piplug._base.errors import PluginError
+from piplug._base.failures import describe_failure
+from piplug._base.handlers import invoke
+from piplug._base.setup import Setup
+from piplug._base.text import one_line, plain
 from piplug._host.catalog import Catalog
-from piplug._host.channel import Channel
-from piplug._live import Facts, Live, describe_failure
-from piplug._plugin import Plugin
-from piplug._session import Session
-from piplug._setup import Setup
-from piplug._text import one_line, plain
-from piplug._topics import LISTENERS
+from piplug._plugin.plugin import Plugin
+from piplug._plugin.topics import LISTENERS
+from piplug._session.session import Session
+from piplug._wire.channel import Channel
+from piplug._wire.connection import Facts, Live
 from piplug.views._rows import ToolRun, draw_row
 from piplug.views._surfaces import Surfaces
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from piplug._session import Session
+from piplug._session.session import Session
 from piplug.agents._child import SWEEPER
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from piplug import events
-from piplug._data import Data, Json
-from piplug._errors import PiError, PluginError
-from piplug._live import describe_failure
-from piplug._models import Model, ThinkingLevel
-from piplug._session import Delivery, Session
-from piplug._stores import State
-from piplug._text import one_line
+from piplug._base.data import Data, Json
+from piplug._base.errors import PiError, PluginError
+from piplug._base.failures import describe_failure
+from piplug._base.models import Model, ThinkingLevel
+from piplug._base.text import one_line
+from piplug._session.session import Delivery, Session
+from piplug._session.stores import State
 from piplug.agents._processes import Sweeper
 from piplug.messages import Content, ImagePart, Message, TextPart, parts
 

@@ -3,8 +3,8 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from piplug._session import Session
-from piplug._stores import State
+from piplug._session.session import Session
+from piplug._session.stores import State
 
 _NO, _NOW, _ALWAYS = "Do not trust", "Trust for this session", "Always trust, with its Pi extensions"
 

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 
-from piplug._errors import PluginError
+from piplug._base.errors import PluginError
 from piplug.bash import Node, parse, text_of, unescape
 from piplug.readonly._programs import Word, checked_words
 

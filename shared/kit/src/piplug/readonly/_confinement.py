@@ -3,8 +3,8 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from piplug._errors import PluginError
-from piplug._session import Session
+from piplug._base.errors import PluginError
+from piplug._session.session import Session
 from piplug.readonly._options import MechanismName, Options
 from piplug.readonly._shell import command_prefix
 

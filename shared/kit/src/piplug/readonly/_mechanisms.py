@@ -4,9 +4,9 @@ import os
 import sys
 from typing import NamedTuple
 
-from piplug._errors import PluginError
-from piplug._setup import Setup
-from piplug._text import one_line
+from piplug._base.errors import PluginError
+from piplug._base.setup import Setup
+from piplug._base.text import one_line
 from piplug.readonly._options import SETTINGS, MechanismName, Options
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from piplug._settings import GlobalOnly, Settings
+from piplug._settings.layers import GlobalOnly, Settings
 
 MechanismName = Literal["bubblewrap", "landlock", "seatbelt", "allowlist"]
 

@@ -4,11 +4,11 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable
 
-from piplug._errors import PluginError
-from piplug._handlers import check_parameters, invoke
-from piplug._plugin import Plugin
-from piplug._session import Session
-from piplug._stores import State
+from piplug._base.errors import PluginError
+from piplug._base.handlers import check_parameters, invoke
+from piplug._plugin.plugin import Plugin
+from piplug._session.session import Session
+from piplug._session.stores import State
 from piplug.events import Block, ReplaceResult, ToolCall, ToolResult
 from piplug.messages import TextPart
 from piplug.readonly._confinement import Confinement

@@ -5,7 +5,7 @@ import shlex
 from dataclasses import dataclass
 from typing import Self
 
-from piplug._errors import PluginError
+from piplug._base.errors import PluginError
 
 
 @dataclass(frozen=True)

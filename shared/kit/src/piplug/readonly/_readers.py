@@ -2,8 +2,8 @@
 
 from fnmatch import fnmatchcase
 
-from piplug._errors import PluginError
-from piplug._session import Session
+from piplug._base.errors import PluginError
+from piplug._session.session import Session
 from piplug.events import ToolCall
 from piplug.readonly._options import SETTINGS
 from piplug.readonly._seal import as_written

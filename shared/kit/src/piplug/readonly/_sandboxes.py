@@ -11,7 +11,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from piplug._errors import PluginError
+from piplug._base.errors import PluginError
 from piplug.readonly._options import MechanismName, Options
 from piplug.readonly._scratch import Scratch
 

@@ -8,7 +8,7 @@ import struct
 import sys
 from collections.abc import Iterable
 
-from piplug._errors import PluginError
+from piplug._base.errors import PluginError
 from piplug.readonly._launcher import ASK_LAUNCHER, ATTRIBUTE_CALLS, MACHINES, REFUSE_WRITE
 from piplug.readonly._options import Options
 

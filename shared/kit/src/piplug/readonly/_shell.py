@@ -3,10 +3,10 @@
 from contextlib import suppress
 from pathlib import PureWindowsPath
 
-from piplug._data import Json
-from piplug._errors import PluginError, SettingsError
-from piplug._settings_file import read_settings
-from piplug._setup import Setup
+from piplug._base.data import Json
+from piplug._base.errors import PluginError, SettingsError
+from piplug._base.setup import Setup
+from piplug._settings.files import read_settings
 
 _OTHER_QUOTING = ("cmd", "csh", "elvish", "fish", "nu", "powershell", "pwsh", "tcsh", "xonsh")
 

@@ -5,8 +5,8 @@ from contextlib import nullcontext
 
 import pytest
 
-from piplug._errors import PluginError
-from piplug._pi import PiCommand, ensure_pi
+from piplug._base.errors import PluginError
+from piplug._install.pi import PiCommand, ensure_pi
 from piplug.testing._home import PiHome
 
 _FOUND = pytest.StashKey[PiCommand | PluginError]()

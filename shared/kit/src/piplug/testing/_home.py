@@ -11,9 +11,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
-from piplug._link import link_path, write_loader
-from piplug._paths import own_dir
-from piplug._pi import PiCommand, ensure_pi
+from piplug._base.paths import own_dir
+from piplug._install.link import link_path, write_loader
+from piplug._install.pi import PiCommand, ensure_pi
 from piplug.testing._apis import Api
 from piplug.testing._model import ScriptedModel
 from piplug.testing._process import TIMEOUT, end

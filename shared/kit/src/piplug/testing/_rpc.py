@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
-from piplug._errors import PiError
+from piplug._base.errors import PiError
 from piplug.testing._process import TIMEOUT, end
 
 DRIVER = Path(__file__).with_name("_driver.ts")

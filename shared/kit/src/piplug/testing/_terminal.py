@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from piplug._errors import PluginError
+from piplug._base.errors import PluginError
 from piplug.testing._keys import sequence
 from piplug.testing._process import TIMEOUT, end
 

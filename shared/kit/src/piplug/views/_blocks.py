@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias, Union
 
-from piplug._data import Json
-from piplug._text import plain
+from piplug._base.data import Json
+from piplug._base.text import plain
 from piplug.views._styles import parse_style
 
 if TYPE_CHECKING:

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from piplug._data import Data, Json
-from piplug._models import Model, ThinkingLevel
-from piplug._totals import Totals
+from piplug._base.data import Data, Json
+from piplug._base.models import Model, ThinkingLevel
+from piplug._wire.totals import Totals
 from piplug.views._blocks import View
 from piplug.views._surfaces import Surfaces
 
 if TYPE_CHECKING:
-    from piplug._session import Session
+    from piplug._session.session import Session
 
 
 class FooterFacts(Data):

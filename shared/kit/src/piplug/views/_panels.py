@@ -8,14 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
-from piplug._data import Json
-from piplug._errors import PiError
-from piplug._text import one_line
+from piplug._base.data import Json
+from piplug._base.errors import PiError
+from piplug._base.text import one_line
 from piplug.views._blocks import View, as_text
 from piplug.views._surfaces import Surfaces
 
 if TYPE_CHECKING:
-    from piplug._session import Session
+    from piplug._session.session import Session
 
 T = TypeVar("T", covariant=True)
 _FRAME = 1 / 40

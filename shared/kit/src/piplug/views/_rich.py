@@ -13,8 +13,8 @@ from rich.style import Style
 from rich.text import Text
 from rich.theme import Theme
 
-from piplug._data import Json
-from piplug._text import CONTROL, plain
+from piplug._base.data import Json
+from piplug._base.text import CONTROL, plain
 from piplug.views._styles import ATTRIBUTES, COLOURS
 
 _AS_PI_DOES = {

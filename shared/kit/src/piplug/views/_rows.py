@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, get_args
 
-from piplug._data import Data, Json
-from piplug._errors import PluginError
-from piplug._text import one_line
+from piplug._base.data import Data, Json
+from piplug._base.errors import PluginError
+from piplug._base.text import one_line
 from piplug.views._blocks import View, as_text, draw
 
 Status = Literal["pending", "success", "error", "cancelled"]

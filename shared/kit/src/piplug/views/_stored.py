@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Generic, Literal, TypeVar, get_type_hints
 
 from pydantic import BaseModel
 
-from piplug._data import Json
-from piplug._errors import PluginError
-from piplug._handlers import check_parameters
-from piplug._records import storable
+from piplug._base.data import Json
+from piplug._base.errors import PluginError
+from piplug._base.handlers import check_parameters
+from piplug._base.records import storable
 from piplug.messages import Content, parts
 from piplug.views._blocks import View
 from piplug.views._rows import Row, row_as_text
 
 if TYPE_CHECKING:
-    from piplug._session import Session
+    from piplug._session.session import Session
 
 M = TypeVar("M", bound=BaseModel)
 

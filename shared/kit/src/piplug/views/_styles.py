@@ -1,7 +1,7 @@
 """Styles by the names of Pi's theme. The bridge looks the colours up, so a new theme costs no redraw."""
 
-from piplug._data import Json
-from piplug._errors import PluginError
+from piplug._base.data import Json
+from piplug._base.errors import PluginError
 
 COLOURS = (
     *(

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Self
 
-from piplug._data import Json
-from piplug._live import Live
+from piplug._base.data import Json
+from piplug._wire.connection import Live
 from piplug.views._blocks import PLAIN_WIDTH, View, draw
 
 

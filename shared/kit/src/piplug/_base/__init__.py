@@ -1,0 +1,1 @@
+"""What every layer uses: errors, text, JSON, files and paths, model names, and the set-up record."""

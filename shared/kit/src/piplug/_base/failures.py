@@ -1,0 +1,33 @@
+"""A plugin's failure, as one line for the user."""
+
+import os
+import sys
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+from piplug._base.errors import PluginError
+
+
+def describe_failure(error: BaseException) -> str:
+    """One line for the user. An unexpected error also leaves its traceback in the log."""
+    if isinstance(error, PluginError):
+        return str(error)
+    with suppress(OSError):  # a full disk must not keep the answer from going out
+        traceback.print_exception(error, file=sys.stderr)
+    return f"{type(error).__name__}: {error}{place_of(error)}"
+
+
+def place_of(error: BaseException) -> str:
+    """The innermost line of the plugin's own code."""
+    kit, standard = f"{Path(__file__).parents[1]}{os.sep}", str(Path(traceback.__file__).parent)
+    frames = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not frame.filename.startswith((kit, "<"))
+        and (not frame.filename.startswith(standard) or "site-packages" in frame.filename)
+    ]
+    if not frames:
+        return ""
+    own = [frame for frame in frames if Path(frame.filename).parent == Path(frames[0].filename).parent]
+    return f" ({Path(own[-1].filename).name}, line {own[-1].lineno})"

@@ -1,0 +1,45 @@
+"""Turning a throwaway home and some tours into the demo."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from piplug._install.pi import cache_dir
+from piplug.testing import Answer, PiHome, Request, Tour
+
+
+@contextmanager
+def stage(home: PiHome, tours: Sequence[Tour]) -> Iterator[None]:
+    guide = _guide(tours)
+    home.add_model("scripted-demo")
+    home.settings({"defaultModel": "scripted-demo", "quietStartup": True})
+    home.extension("welcome.ts", Path(__file__).with_name("welcome.ts"))
+    # A plugin may start a second Pi, which in another home would not find the first one's program.
+    home.env |= {"PIPLUG_CACHE_DIR": str(cache_dir()), "PIPLUG_PI": os.environ.get("PIPLUG_PI", "")}
+    home.env["PIPLUG_DEMO_WELCOME"] = (
+        "**piplug demo.** This is a real Pi in a throwaway home. "
+        f"The model is scripted and needs no key. Ctrl+D leaves.\n\n{guide}"
+    )
+
+    def answer(request: Request) -> Answer:
+        # The first tour is the kit's own, whose broad matches must not hide a feature's.
+        for tour in [*tours[1:], *tours[:1]]:
+            if tour.reply and (reply := tour.reply(request)) is not None:
+                return reply
+        return f"I am a scripted model, and my script has no answer to that. Try one of these.\n\n{guide}"
+
+    home.model.default = answer
+    with ExitStack() as stack:
+        for tour in tours:
+            if tour.prepare:
+                stack.enter_context(tour.prepare(home))
+        yield
+
+
+def _guide(tours: Sequence[Tour]) -> str:
+    """Markdown lists, which Pi wraps to any width."""
+    return "\n\n".join(
+        "\n".join([f"**{tour.title}**", *(f"- `{typed}`: {effect}" for typed, effect in tour.steps.items())])
+        for tour in tours
+    )

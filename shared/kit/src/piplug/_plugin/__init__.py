@@ -1,0 +1,1 @@
+"""What a plugin declares: commands, tools, hooks and topics."""

@@ -1,0 +1,113 @@
+"""Slash commands, with subcommands and completion."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, overload
+
+from piplug._base.handlers import (
+    MaybeAsync,
+    add_once,
+    check_name,
+    check_parameters,
+    dashed_name,
+    invoke,
+    summary,
+)
+from piplug._session.session import Session
+
+
+@dataclass(frozen=True)
+class Completion:
+    """Choosing it replaces the typed arguments with `value`."""
+
+    value: str
+    description: str = ""
+    label: str = ""
+
+
+Action = Callable[[Session, str], MaybeAsync[None]] | Callable[[Session], MaybeAsync[None]]
+Completer = Callable[[Session, str], MaybeAsync[Iterable[str | Completion]]]
+
+
+class Command:
+    """`action` takes `(pi, args)`, or `(pi)` if the command has no arguments."""
+
+    def __init__(self, name: str, action: Action, description: str | None = None) -> None:
+        self.name = check_name("command", name, r"\w[\w.:-]*", "letters, digits, - _ . and :, with no /")
+        self.description = summary(action) if description is None else description
+        parameters = inspect.signature(action).parameters.values()
+        self._takes_args = sum(it.kind not in (it.KEYWORD_ONLY, it.VAR_KEYWORD) for it in parameters) > 1
+        check_parameters(action, *["pi", "args"][: 1 + self._takes_args])
+        self._action = action
+        self._subcommands: dict[str, Command] = {}
+        self._completer: Completer | None = None
+
+    @overload
+    def subcommand(self, target: Action, /) -> "Command": ...
+    @overload
+    def subcommand(self, target: str, /) -> Callable[[Action], "Command"]: ...
+    def subcommand(self, target: Action | str, /) -> Any:
+        """Handle `/command name ...`. One that takes no arguments matches only when it stands alone."""
+        return declare_command(self._subcommands, target)
+
+    def completer(self, function: Completer) -> Completer:
+        """Offer arguments. `function` gets what is typed so far; plain strings are filtered by it."""
+        check_parameters(function, "pi", "typed")
+        self._completer = function
+        return function
+
+    @property
+    def completes(self) -> bool:
+        return bool(self._subcommands or self._completer)
+
+    async def run(self, pi: Session, args: str) -> None:
+        word, rest = _first_word(args)
+        subcommand = self._subcommands.get(word.casefold())
+        if subcommand and (subcommand._takes_args or subcommand._subcommands or not rest):
+            await subcommand.run(pi, rest)
+        elif self._takes_args:
+            await invoke(self._action, pi, args.strip())
+        elif word:
+            # What was typed is not repeated: it may be a key that was meant for a masked input.
+            known = f"Use one of: {', '.join(self._subcommands)}." if self._subcommands else ""
+            await pi.ui.notify(f"{self.name} does not take that. {known}".strip(), "warning")
+        else:
+            await invoke(self._action, pi)
+
+    async def complete(self, pi: Session, typed: str) -> list[Completion]:
+        word, rest = _first_word(typed)
+        subcommand = self._subcommands.get(word.casefold())
+        if subcommand and typed.lstrip() != word:
+            inner = await subcommand.complete(pi, rest)
+            return [Completion(f"{word} {it.value}", it.description, it.label or it.value) for it in inner]
+        start = typed.lstrip().casefold()
+        found = [
+            Completion(it.name, it.description)
+            for key, it in self._subcommands.items()
+            if key.startswith(start)
+        ]
+        for offer in await invoke(self._completer, pi, typed) if self._completer else ():
+            if isinstance(offer, Completion):
+                found.append(offer)
+            elif start in offer.casefold():
+                found.append(Completion(offer))
+        # While Pi shows a list, Enter picks from it; a finished argument should be sent instead.
+        return [] if any(it.value.casefold() == start for it in found) else found
+
+
+def declare_command(table: dict[str, Command], target: Action | str) -> Any:
+    """The body of a decorator that is used bare or with a name."""
+
+    def add(action: Action) -> Command:
+        command = Command(target if isinstance(target, str) else dashed_name(action), action)
+        add_once(table, command.name.casefold(), command, "command")
+        return command
+
+    return add if isinstance(target, str) else add(target)
+
+
+def _first_word(text: str) -> tuple[str, str]:
+    word, *rest = re.split(r"\s+", text.lstrip(), maxsplit=1)
+    return word, "".join(rest)

@@ -1,0 +1,120 @@
+"""Hooks on Pi's events. A gate is a hook on `ToolCall` that Pi always waits for."""
+
+import asyncio
+import copy
+import inspect
+from collections.abc import Sequence
+from typing import TypedDict, get_type_hints
+
+from pydantic.alias_generators import to_camel
+
+from piplug._base.data import Json
+from piplug._base.errors import PluginError
+from piplug._base.handlers import Handler, check_parameters, invoke
+from piplug._session.session import Session
+from piplug._session.stores import State
+from piplug.events import ContextMessages, Event, SessionShutdown, SessionStart, ToolCall, ToolEvent
+
+
+class HookOptions(TypedDict, total=False):
+    tools: Sequence[str]
+    """Only for these tools."""
+    contains: Sequence[str]
+    """Only if the input, prompt or `!` command contains one of these, in any letter case."""
+    has_image: bool
+    """Only if the event holds an image."""
+    has_ui: bool
+    """Only in the terminal and over RPC, so that `pi -p` never waits for the hook."""
+    text_only_model: bool
+    """Only while the session's model cannot see images."""
+    restores: bool
+    """For `SessionStart`: only if the branch has entries of the plugin's, or one of its flags was typed.
+    Otherwise Pi need not wait for Python to learn that the plugin's hooks are still off."""
+    enabled: bool
+    """Whether each session starts with the hook on. True by default."""
+    full: bool
+    """Also bring the event's bulky fields, such as the transcript."""
+    timeout: float | None
+    """Seconds that Pi waits for an answer, 30 by default. Time in dialogs is free."""
+
+
+class Hook:
+    def __init__(self, key: str, function: Handler, options: HookOptions, *, gate: bool) -> None:
+        check_parameters(function, "pi", "event")
+        hints = get_type_hints(function)
+        event = ToolCall if gate else hints.get(list(inspect.signature(function).parameters)[1])
+        if not (isinstance(event, type) and issubclass(event, Event)) or event.__subclasses__():
+            raise PluginError(f"Annotate the event of {function.__name__} with a class from piplug.events.")
+        _check_options(function.__name__, event, options)
+        self.key = key
+        self.event: type[Event] = event
+        self._function = function
+        self._options = options
+        may_answer = bool(event.answers) and hints.get("return") is not type(None)
+        edits = event.editable is not None and (not event.answers or options.get("full", False))
+        self._awaited = gate or may_answer or edits or event in (SessionStart, SessionShutdown)
+        self._order = State(asyncio.Lock)
+
+    async def switch(self, pi: Session, on: bool) -> None:
+        """Turn the hook on or off for this session. While it is off, it costs Pi nothing."""
+        await pi._call("switchHook", key=self.key, on=on)
+
+    def describe(self) -> Json:
+        options = self._options
+        timeout = options.get("timeout", 30)
+        return {
+            "key": self.key,
+            "event": self.event.pi_name(),
+            "awaited": self._awaited,
+            "enabled": options.get("enabled", True),
+            "timeout": timeout and timeout * 1000,
+            "omit": () if options.get("full") else self.event.bulky,
+            "tools": options.get("tools"),
+            "contains": options.get("contains"),
+            "hasImage": options.get("has_image", False),
+            "restores": options.get("restores", False),
+            "hasUi": options.get("has_ui", False),
+            "textOnlyModel": options.get("text_only_model", False),
+        }
+
+    async def run(self, pi: Session, raw: Json) -> Json:
+        field = self.event.editable
+        before = field and copy.deepcopy(raw.get(to_camel(field)))
+        event = self.event.model_validate(raw)
+        if self._awaited:
+            answer = await invoke(self._function, pi, event)
+        else:
+            # Pi runs ahead of a hook that only watches, and it should still see one event at a time.
+            async with self._order.get(pi):
+                answer = await invoke(self._function, pi, event)
+        reply: Json = {}
+        if field and getattr(event, field) != before:
+            reply["edit"] = [to_camel(field), getattr(event, field)]
+        if answer is not None:
+            if not isinstance(answer, self.event.answers):
+                allowed = "".join(f"{kind.__name__} or " for kind in self.event.answers)
+                raise TypeError(
+                    f"{self._function.__name__} returned {type(answer).__name__}, not {allowed}None"
+                )
+            reply["answer"] = answer.for_pi()
+        if reply and not self._awaited:
+            raise TypeError(
+                f"Pi does not wait for {self._function.__name__}, because it is annotated `-> None`"
+            )
+        return reply
+
+
+def _check_options(name: str, event: type[Event], options: HookOptions) -> None:
+    if unknown := options.keys() - HookOptions.__annotations__.keys():
+        raise PluginError(f"{name}: a hook has no option called {min(unknown)}.")
+    if isinstance(options.get("tools"), str) or isinstance(options.get("contains"), str):
+        raise PluginError(f'{name}: `tools` and `contains` take a list, as in ["bash"].')
+    if "tools" in options and not issubclass(event, ToolEvent):
+        raise PluginError(f"{name}: `tools` filters only the events of tools.")
+    if "restores" in options and event is not SessionStart:
+        raise PluginError(f"{name}: `restores` is only for SessionStart.")
+    has_text = event is ContextMessages or event.model_fields.keys() & {"text", "prompt", "command"}
+    if "contains" in options and not has_text:
+        raise PluginError(
+            f"{name}: `contains` filters only Input, BeforeAgentStart, UserBash and ContextMessages."
+        )

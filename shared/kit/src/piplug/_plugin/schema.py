@@ -1,0 +1,82 @@
+"""A tool's description and JSON Schema, from its docstring and signature."""
+
+import inspect
+import re
+from typing import Annotated, Any, get_type_hints
+
+from pydantic import BaseModel, ConfigDict, Field, create_model
+
+from piplug._base.data import Json
+from piplug._base.errors import PluginError
+from piplug._base.handlers import Handler
+
+_ARGS = re.compile(r"^Args:\n((?:[ \t]+.*\n?|\n)+)", re.MULTILINE)
+
+
+def read_docstring(function: Handler) -> tuple[str, dict[str, str]]:
+    """The description, and what an `Args:` section says of each parameter."""
+    text = inspect.getdoc(function) or ""
+    notes = {}
+    if section := _ARGS.search(text):
+        for item in re.split(r"\n(?=\S)", inspect.cleandoc(f"\n{section[1]}")):
+            name, _, note = item.partition(":")
+            notes[name.split("(")[0].strip()] = " ".join(note.split())
+    return _ARGS.sub("", text).strip(), notes
+
+
+def arguments_model(function: Handler, notes: dict[str, str]) -> type[BaseModel]:
+    """Every parameter after `pi`. Fields go by alias, so `json` or `schema` may name a parameter."""
+    hints = get_type_hints(function, include_extras=True)
+    fields: dict[str, Any] = {}
+    for index, parameter in enumerate(list(inspect.signature(function).parameters.values())[1:]):
+        name = parameter.name
+        if name not in hints or parameter.kind not in (
+            parameter.POSITIONAL_OR_KEYWORD,
+            parameter.KEYWORD_ONLY,
+        ):
+            raise PluginError(f"The tool {function.__name__} needs a name and a type for `{parameter}`.")
+        field = Field(alias=name, description=notes[name]) if name in notes else Field(alias=name)
+        default = ... if parameter.default is parameter.empty else parameter.default
+        fields[f"p{index}"] = (Annotated[hints[name], field], default)
+    return create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
+
+
+def compact_schema(model: type[BaseModel]) -> Json:
+    """Each character is paid for in each request, and some providers refuse `$ref` and null types."""
+    schema = model.model_json_schema()
+    del schema["additionalProperties"]
+    return inline_schema(schema)
+
+
+def inline_schema(schema: Json) -> Json:
+    """Without references, titles, and null as a way to leave a value out."""
+    definitions = schema.pop("$defs", {})
+
+    def compact(node: Any, within: tuple[str, ...]) -> Any:
+        if isinstance(node, list):
+            return [compact(item, within) for item in node]
+        if not isinstance(node, dict):
+            return node
+        node = dict(node)
+        if "default" in node and node["default"] is None:
+            del node["default"]
+            options = [option for option in node.pop("anyOf", []) if option != {"type": "null"}]
+            if options:
+                node = (options[0] if len(options) == 1 else {"anyOf": options}) | node
+        if reference := node.pop("$ref", None):
+            name = reference.rpartition("/")[2]
+            if name in within:
+                raise PluginError(f"{name} contains itself, which a tool's parameters cannot.")
+            return compact(definitions[name] | node, (*within, name))
+        for noise in ("title", "discriminator"):
+            node.pop(noise, None)
+        if node.get("format") in ("path", "file-path", "directory-path"):
+            del node["format"]
+        for key in node.keys() & {"items", "prefixItems", "anyOf", "oneOf", "additionalProperties"}:
+            node[key] = compact(node[key], within)
+        if "properties" in node:
+            node["properties"] = {key: compact(value, within) for key, value in node["properties"].items()}
+        return node
+
+    result: Json = compact(schema, ())
+    return result

@@ -1,0 +1,1 @@
+"""How the host and the bridge talk: the operations, the pipe, and one connection for each session."""

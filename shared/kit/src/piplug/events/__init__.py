@@ -1,0 +1,381 @@
+"""Every event of Pi's, and the answers that a hook may return.
+
+A class stands for the event of the same name in snake case: `TurnEnd` is `turn_end`.
+"""
+
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+from pydantic import Field
+from pydantic.alias_generators import to_snake
+
+from piplug._base.data import Data
+from piplug._base.models import Model, ThinkingLevel
+from piplug.events._answers import Answer as Answer
+from piplug.events._answers import BashResult as BashResult
+from piplug.events._answers import Block as Block
+from piplug.events._answers import BranchSummary as BranchSummary
+from piplug.events._answers import CacheWarming as CacheWarming
+from piplug.events._answers import Cancel as Cancel
+from piplug.events._answers import Compaction as Compaction
+from piplug.events._answers import Handled as Handled
+from piplug.events._answers import KeepGoing as KeepGoing
+from piplug.events._answers import PrepareRun as PrepareRun
+from piplug.events._answers import ReplaceInput as ReplaceInput
+from piplug.events._answers import ReplaceMessage as ReplaceMessage
+from piplug.events._answers import ReplaceMessages as ReplaceMessages
+from piplug.events._answers import ReplacePayload as ReplacePayload
+from piplug.events._answers import ReplaceResult as ReplaceResult
+from piplug.events._answers import Resources as Resources
+from piplug.events._answers import Rewrite as Rewrite
+from piplug.events._answers import Trust as Trust
+from piplug.messages import (
+    CustomMessage,
+    ImagePart,
+    ImageRef,
+    Message,
+    TextPart,
+    ToolResultMessage,
+    _WithContent,
+)
+
+
+class Event(Data):
+    answers: ClassVar[tuple[type[Answer], ...]] = ()
+    """What a hook may return, besides None."""
+    editable: ClassVar[str | None] = None
+    """The field that a hook may edit in place."""
+    bulky: ClassVar[tuple[str, ...]] = ()
+    """Paths in Pi's event that stay behind unless the hook says `full=True`."""
+
+    @classmethod
+    def pi_name(cls) -> str:
+        return to_snake(cls.__name__)
+
+
+# Start-up
+
+
+class ProjectTrust(Event):
+    """Comes before any session exists: of `pi`, only the dialogs and `notify` work."""
+
+    answers = (Trust,)
+    cwd: Path
+
+
+class ResourcesDiscover(Event):
+    answers = (Resources,)
+    cwd: Path
+    reason: Literal["startup", "reload"]
+
+
+class McpServersChange(Event):
+    servers: list[dict[str, Any]]
+
+
+# Sessions
+
+
+class SessionStart(Event):
+    """Restore state here: the plugin's other handlers wait for it. `restart` means a new host process."""
+
+    reason: Literal["startup", "reload", "new", "resume", "fork", "restart"]
+    previous_session_file: Path | None = None
+
+
+class SessionInfoChanged(Event):
+    name: str | None = None
+
+
+class SessionBeforeSwitch(Event):
+    answers = (Cancel,)
+    reason: Literal["new", "resume"]
+    target_session_file: Path | None = None
+
+
+class SessionBeforeFork(Event):
+    answers = (Cancel,)
+    entry_id: str
+    position: Literal["before", "at"]
+
+
+class CompactionPlan(Data):
+    first_kept_entry_id: str
+    tokens_before: int
+    previous_summary: str | None = None
+    messages_to_summarize: list[Message] | None = None
+    turn_prefix_messages: list[Message] | None = None
+
+
+class _Compacting(Event):
+    reason: Literal["manual", "threshold", "overflow"]
+    will_retry: bool
+
+
+class SessionBeforeCompact(_Compacting):
+    answers = (Cancel, Compaction)
+    bulky = ("branchEntries", "preparation.messagesToSummarize", "preparation.turnPrefixMessages")
+    preparation: CompactionPlan
+    custom_instructions: str | None = None
+    branch_entries: list[dict[str, Any]] | None = None
+
+
+class SessionCompact(_Compacting):
+    compaction_entry: dict[str, Any]
+    from_extension: bool
+
+
+class SessionCompactFailed(_Compacting):
+    aborted: bool
+    error_message: str | None = None
+
+
+class TreePlan(Data):
+    target_id: str
+    old_leaf_id: str | None = None
+    user_wants_summary: bool
+    entries_to_summarize: list[dict[str, Any]] | None = None
+
+
+class SessionBeforeTree(Event):
+    answers = (Cancel, BranchSummary)
+    bulky = ("preparation.entriesToSummarize",)
+    preparation: TreePlan
+
+
+class SessionTree(Event):
+    new_leaf_id: str | None = None
+    old_leaf_id: str | None = None
+
+
+class SessionShutdown(Event):
+    reason: Literal["quit", "reload", "new", "resume", "fork"]
+    target_session_file: Path | None = None
+
+
+# The user
+
+
+class Input(Event):
+    answers = (Handled, ReplaceInput)
+    text: str
+    images: list[ImagePart] = Field(default_factory=list)
+    source: Literal["interactive", "rpc", "extension"]
+    streaming_behavior: Literal["steer", "followUp"] | None = None
+
+
+class UserBash(Event):
+    answers = (BashResult,)
+    command: str
+    exclude_from_context: bool
+    cwd: Path
+
+
+class _Prompting(Event):
+    kind: Literal["select", "confirm", "input", "editor", "custom"]
+    title: str | None = None
+
+
+class UiPromptStart(_Prompting):
+    pass
+
+
+class UiPromptEnd(_Prompting):
+    pass
+
+
+class ModelSelect(Event):
+    bulky = ("model.headers", "previousModel.headers")
+    model: Model
+    previous_model: Model | None = None
+    source: Literal["set", "cycle", "restore"]
+
+
+class ThinkingLevelSelect(Event):
+    level: ThinkingLevel
+    previous_level: ThinkingLevel
+
+
+# Runs and turns
+
+
+class BeforeAgentStart(Event):
+    answers = (PrepareRun,)
+    editable = "system_prompt_options"
+    bulky = ("systemPrompt", "systemPromptOptions")
+    message_type: Literal["user", "custom"]
+    prompt: str | None = None
+    images: list[ImagePart] = Field(default_factory=list)
+    message: CustomMessage | None = None
+    system_prompt: str | None = None
+    system_prompt_options: dict[str, Any] | None = None
+
+
+class AgentStart(Event):
+    pass
+
+
+class AgentEnd(Event):
+    """A retry or a queued message may still follow. `AgentSettled` is the real end."""
+
+    bulky = ("messages",)
+    messages: list[Message] | None = None
+
+
+class _Boundary(Event):
+    answers = (KeepGoing,)
+    bulky = ("context",)
+    outcome: Literal["completed", "aborted", "error"]
+    context: dict[str, Any] | None = None
+
+
+class AgentBeforeSettle(_Boundary):
+    pass
+
+
+class AgentSettled(Event):
+    aborted: bool
+
+
+class TurnStart(Event):
+    turn_index: int
+
+
+class TurnEnd(_Boundary):
+    turn_index: int
+    message: Message
+    tool_results: list[ToolResultMessage]
+
+
+class MessageStart(Event):
+    message: Message
+
+
+class Delta(Data):
+    type: str
+    delta: str = ""
+
+
+class MessageUpdate(Event):
+    bulky = ("message", "assistantMessageEvent.partial")
+    assistant_message_event: Delta
+    message: Message | None = None
+
+    @property
+    def text(self) -> str:
+        """The reply text that this update adds."""
+        update = self.assistant_message_event
+        return update.delta if update.type == "text_delta" else ""
+
+
+class MessageEnd(Event):
+    answers = (ReplaceMessage,)
+    message: Message
+
+
+# Requests to the provider
+
+
+class Context(Event):
+    answers = (ReplaceMessages,)
+    messages: list[Message]
+
+
+class ContextWithSystem(Event):
+    answers = (ReplaceMessages,)
+    messages: list[Message]
+
+
+class ContextMessage(Data):
+    key: str
+    """Names this message, also after a restart."""
+    role: Literal["user", "toolResult", "custom"]
+    content: list[TextPart | ImageRef]
+    prompt: str
+    """The first 4,000 characters of the user's latest message up to and including this one."""
+    answered: bool
+    """Whether the model has already replied to it."""
+
+
+class ContextMessages(Event):
+    """The kit's cheap form of `Context`: only the messages that the hook has not yet seen.
+
+    Its answer is repeated in every later request and compaction, until the hook is switched or Pi
+    reloads. A message comes if it passes either `has_image` or, for a user's, `contains`.
+    """
+
+    answers = (Rewrite,)
+    messages: list[ContextMessage]
+
+
+class BeforeProviderRequest(Event):
+    answers = (ReplacePayload,)
+    payload: Any
+
+
+class BeforeProviderHeaders(Event):
+    """Edit `headers` in place; None removes one."""
+
+    editable = "headers"
+    headers: dict[str, str | None]
+
+
+class AfterProviderResponse(Event):
+    status: int
+    headers: dict[str, str]
+
+
+class ProviderStreamEvent(Event):
+    provider: str
+    api: str
+    model: str
+    data: Any
+
+
+class CacheWarmingDecision(Event):
+    answers = (CacheWarming,)
+    action: Literal["warm", "stop"]
+    warm_cost: float
+    miss_cost: float
+    continuation_probability: float
+
+
+# Tools
+
+
+class ToolEvent(Event):
+    tool_call_id: str
+    tool_name: str
+    parent_tool_call_id: str | None = None
+    """Set when another tool, such as codemode, made the call."""
+
+
+class ToolCall(ToolEvent):
+    """Edit `input` in place to change the arguments."""
+
+    answers = (Block,)
+    editable = "input"
+    input: dict[str, Any]
+
+
+class ToolResult(ToolEvent, _WithContent):
+    answers = (ReplaceResult,)
+    input: dict[str, Any]
+    content: list[TextPart | ImagePart]
+    is_error: bool
+    details: Any = None
+
+
+class ToolExecutionStart(ToolEvent):
+    args: Any = None
+
+
+class ToolExecutionUpdate(ToolEvent):
+    args: Any = None
+    partial_result: Any = None
+
+
+class ToolExecutionEnd(ToolEvent):
+    result: Any = None
+    is_error: bool
+    duration_ms: float | None = None

@@ -1,0 +1,185 @@
+"""What a hook may return to change Pi's course. Each event lists the ones that it takes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from piplug._base.data import Json
+from piplug.messages import Content, CustomMessage, ImagePart, Message, Part, parts
+
+
+class Answer:
+    def for_pi(self) -> object:
+        raise NotImplementedError
+
+
+def _given(**fields: object) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Block(Answer):
+    """Refuse a tool call. The model reads `reason`; with `end_run` it is not asked to go on."""
+
+    reason: str
+    _: KW_ONLY
+    end_run: bool = False
+
+    def for_pi(self) -> Json:
+        return {"block": True, "reason": self.reason, "terminate": self.end_run}
+
+
+@dataclass(frozen=True)
+class Cancel(Answer):
+    """Stop the switch, fork, compaction or tree move that is about to happen."""
+
+    def for_pi(self) -> Json:
+        return {"cancel": True}
+
+
+@dataclass(frozen=True)
+class Handled(Answer):
+    """The input is dealt with, and does not go to the model."""
+
+    def for_pi(self) -> Json:
+        return {"action": "handled"}
+
+
+@dataclass(frozen=True)
+class ReplaceInput(Answer):
+    text: str
+    images: Sequence[ImagePart] | None = None
+
+    def for_pi(self) -> Json:
+        return _given(action="transform", text=self.text, images=self.images)
+
+
+@dataclass(frozen=True)
+class ReplaceMessages(Answer):
+    """Send these to the model in this one request. The session keeps its own."""
+
+    messages: Sequence[Message]
+
+    def for_pi(self) -> Json:
+        return {"messages": self.messages}
+
+
+@dataclass(frozen=True)
+class Rewrite(Answer):
+    """By each message's key, the content to send in its place from now on. The session keeps its own."""
+
+    contents: Mapping[str, Sequence[Part]]
+
+    def for_pi(self) -> Json:
+        return {key: parts(content) for key, content in self.contents.items()}
+
+
+@dataclass(frozen=True)
+class ReplaceMessage(Answer):
+    """Store this in place of the finished message. The role must stay."""
+
+    message: Message
+
+    def for_pi(self) -> Json:
+        return {"message": self.message}
+
+
+@dataclass(frozen=True)
+class ReplaceResult(Answer):
+    content: Content | None = None
+    _: KW_ONLY
+    is_error: bool | None = None
+    details: Any = None
+
+    def for_pi(self) -> Json:
+        content = None if self.content is None else parts(self.content)
+        return _given(content=content, isError=self.is_error, details=self.details)
+
+
+@dataclass(frozen=True)
+class ReplacePayload(Answer):
+    payload: Any
+
+    def for_pi(self) -> object:
+        return self.payload
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrepareRun(Answer):
+    """Add a message to the run that is starting, or replace its system prompt."""
+
+    message: CustomMessage | None = None
+    system_prompt: str | None = None
+
+    def for_pi(self) -> Json:
+        return _given(message=self.message, systemPrompt=self.system_prompt)
+
+
+@dataclass(frozen=True)
+class KeepGoing(Answer):
+    """Ask the model once more. It needs something to answer, so `pi.add_message` first."""
+
+    def for_pi(self) -> Json:
+        return {"continue": True}
+
+
+@dataclass(frozen=True)
+class Compaction(Answer):
+    """Use this summary instead of having Pi write one."""
+
+    summary: str
+    first_kept_entry_id: str
+    tokens_before: int
+
+    def for_pi(self) -> Json:
+        kept = {"firstKeptEntryId": self.first_kept_entry_id, "tokensBefore": self.tokens_before}
+        return {"compaction": {"summary": self.summary, **kept}}
+
+
+@dataclass(frozen=True)
+class BranchSummary(Answer):
+    summary: str
+
+    def for_pi(self) -> Json:
+        return {"summary": {"summary": self.summary}}
+
+
+@dataclass(frozen=True)
+class BashResult(Answer):
+    """The plugin ran the user's `!` command itself."""
+
+    output: str
+    exit_code: int = 0
+
+    def for_pi(self) -> Json:
+        ended = {"exitCode": self.exit_code, "cancelled": False, "truncated": False}
+        return {"result": {"output": self.output, **ended}}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resources(Answer):
+    skills: Sequence[Path] = ()
+    prompts: Sequence[Path] = ()
+    themes: Sequence[Path] = ()
+
+    def for_pi(self) -> Json:
+        return {"skillPaths": self.skills, "promptPaths": self.prompts, "themePaths": self.themes}
+
+
+@dataclass(frozen=True)
+class Trust(Answer):
+    trusted: bool
+    _: KW_ONLY
+    remember: bool = False
+
+    def for_pi(self) -> Json:
+        return {"trusted": "yes" if self.trusted else "no", "remember": self.remember}
+
+
+@dataclass(frozen=True)
+class CacheWarming(Answer):
+    action: Literal["warm", "stop"]
+
+    def for_pi(self) -> Json:
+        return {"action": self.action}
