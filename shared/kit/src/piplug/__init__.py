@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-_MODULES = ("agents", "bash", "events", "messages", "readonly", "testing", "views")
+_MODULES = ("agents", "bash", "events", "git", "messages", "readonly", "testing", "views")
 
 if TYPE_CHECKING:
     from piplug._api import *  # noqa: F403
