@@ -9,8 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from piplug._errors import PluginError
-from piplug._text import one_line
+from piplug._base.errors import PluginError
+from piplug._base.text import one_line
 
 # These say who the user is, where their configuration lives and how to reach a server. Any other GIT_*
 # variable, as set inside a hook or by `git rebase --exec`, would redirect git or change what it prints.

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import PurePath
 
-from piplug._paths import agent_dir
+from piplug._base.paths import agent_dir
 
 _SECRET = re.compile(
     r"""(?:^|/)(?:
