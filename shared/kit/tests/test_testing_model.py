@@ -8,7 +8,7 @@ import urllib.request
 
 import pytest
 
-from piplug.testing import APIS, Call, Fail, PiHome, Reply, ScriptedModel
+from piplug.testing import APIS, Call, Fail, Habit, PiHome, Reply, ScriptedModel
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 
@@ -63,6 +63,62 @@ def test_every_kind_of_reply_reaches_pi(pi, api):
     rpc.abort()
     assert rpc.messages()[-1]["stopReason"] == "aborted"
     assert pi.model.refusals == []
+
+
+SURVEY = """
+    const properties = {
+      name: { type: "string" }, note: { type: "string" }, tags: { type: "array", items: { type: "string" } },
+      size: { type: "integer" }, loud: { type: "boolean" }, mode: { enum: ["a", "b"] },
+      box: { type: "object", properties: { label: { type: "string" } } },
+    };
+    export default (pi) => pi.registerTool({
+      name: "survey", label: "", description: "Survey.", execute: async () => ({ content: [] }),
+      parameters: { type: "object", properties, required: ["name"] },
+    });
+"""
+
+
+@pytest.mark.parametrize("api", [*APIS, "openai-codex-responses"])
+def test_habits(pi, api):
+    pi.use_api(api)
+    pi.add_model("text", contextWindow=12_000)
+    pi.settings({"compaction": {"reserveTokens": 4_000, "keepRecentTokens": 500}})
+    pi.extension("survey.js", SURVEY)
+    rpc = pi.rpc()
+
+    def sent(habits, **arguments):
+        pi.model.habits = habits
+        pi.model.script(Call("survey", name="n", **arguments))
+        rpc.prompt("go")
+        return pi.model.requests[-1].messages[-2].calls[0].arguments
+
+    blanks = {"note": "", "tags": [], "size": 0, "loud": False, "mode": "a", "box": {"label": ""}}
+    assert sent(Habit.FILL_OPTIONAL) == {"name": "n", **blanks}
+    assert sent(Habit.JSON_TEXT, tags=["x"], size=2) == {"name": "n", "tags": '["x"]', "size": "2"}
+
+    def usage():
+        counts = rpc.messages()[-1]["usage"]
+        return counts["input"] + counts["cacheWrite"], counts["cacheRead"]
+
+    pi.model.habits = Habit.REAL_USAGE
+    rpc.prompt("cold")
+    whole, cached = usage()
+    assert cached == 0
+    assert whole > len(pi.model.requests[-1].system) / 4 + 300
+    rpc.prompt("warm")
+    assert usage() == (3, whole)
+
+    # Only calls grow here, which the default count leaves out.
+    for _ in range(4):
+        pi.model.script(Call("survey", name="word " * 1_500))
+        rpc.prompt("go")
+    assert compactions(rpc) == ["threshold"]
+    rpc.prompt("word " * 10_000)
+    assert "overflow" in compactions(rpc)
+
+
+def compactions(rpc):
+    return [event["reason"] for event in rpc.events if event["type"] == "compaction_start"]
 
 
 def test_replies_can_be_held_computed_and_kept_for_one_model(pi):

@@ -1,6 +1,7 @@
 """Test plugins in a real Pi, on a scripted model. Under pytest, ask for the `pi` fixture."""
 
 from piplug.testing._apis import APIS, Api
+from piplug.testing._habits import Habit
 from piplug.testing._home import PiHome
 from piplug.testing._model import ScriptedModel
 from piplug.testing._replies import Answer, Call, Fail, Reply
@@ -18,6 +19,7 @@ __all__ = [
     "Cell",
     "Dialog",
     "Fail",
+    "Habit",
     "Message",
     "PiHome",
     "Reply",

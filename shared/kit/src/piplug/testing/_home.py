@@ -1,5 +1,6 @@
 """A throwaway home in which a real Pi runs on a scripted model."""
 
+import base64
 import json
 import os
 import shutil
@@ -27,6 +28,10 @@ _INHERITED = (
     *("TMPDIR", "TEMP", "TMP"),
     *("SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "PROGRAMFILES", "PROGRAMFILES(X86)"),
 )
+_DEFAULT_WINDOW = 128_000  # Pi's, for a model that names none
+# Pi reads a ChatGPT account's id out of the key, which must have the form of a JSON Web Token.
+_CODEX_CLAIMS = b'{"https://api.openai.com/auth": {"chatgpt_account_id": "scripted"}}'
+_CODEX_KEY = f"scripted.{base64.b64encode(_CODEX_CLAIMS).decode()}.scripted"
 
 
 class PiHome:
@@ -93,12 +98,15 @@ class PiHome:
     def use_api(self, api: Api) -> None:
         """Choose the API that Pis started from now on speak to the scripted model."""
         self._api = api
+        if api == "openai-codex-responses":
+            self.settings({"transport": "sse"})
         self._write_models()
 
     def add_model(self, id: str, *, provider: str = "scripted", **fields: Any) -> None:
         """Add or replace a model that `self.model` serves. `fields` are those of Pi's models.json."""
         cost = {"input": 1, "output": 4, "cacheRead": 0.1, "cacheWrite": 1.25}
         self._models.setdefault(provider, {})[id] = {"id": id, "cost": cost, **fields}
+        self.model.context_windows[id] = fields.get("contextWindow", _DEFAULT_WINDOW)
         self._write_models()
 
     def command(self, *args: str | Path) -> list[str]:
@@ -176,7 +184,8 @@ class PiHome:
         return self.project / ".pi" if project else self.agent_dir
 
     def _write_models(self) -> None:
-        shared = {"baseUrl": self.model.url, "api": self._api, "apiKey": "scripted"}
+        key = _CODEX_KEY if self._api == "openai-codex-responses" else "scripted"
+        shared = {"baseUrl": self.model.url, "api": self._api, "apiKey": key}
         providers = {name: {**shared, "models": [*models.values()]} for name, models in self._models.items()}
         text = json.dumps({"providers": providers}, indent=2)
         (self.agent_dir / "models.json").write_text(text, encoding="utf-8")

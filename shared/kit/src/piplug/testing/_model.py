@@ -5,6 +5,7 @@ import secrets
 import select
 import socket
 import socketserver
+import sys
 import threading
 import time
 import traceback
@@ -17,10 +18,12 @@ from typing import Self
 from urllib.parse import unquote, urlsplit
 
 from piplug.testing._apis import dialect_for
-from piplug.testing._apis.dialect import Dialect, Usage
+from piplug.testing._apis.dialect import Dialect
+from piplug.testing._habits import Habit, as_sent
 from piplug.testing._process import TIMEOUT
 from piplug.testing._replies import Answer, Fail, Reply, as_reply
 from piplug.testing._requests import Request, objection
+from piplug.testing._usage import PromptCache, Usage, request_tokens, text_usage
 
 Scripted = Answer | Callable[[Request], Answer]
 
@@ -31,12 +34,17 @@ class ScriptedModel:
     def __init__(self) -> None:
         self.default: Scripted = "OK."
         """The answer when nothing is queued."""
+        self.habits = Habit.NONE
+        """How the model departs from its script, as real ones do."""
+        self.context_windows: dict[str, int] = {}
+        """The most tokens that each model id takes under `Habit.REAL_USAGE`."""
         self.requests: list[Request] = []
         self.refusals: list[str] = []
-        """Why each malformed conversation was answered with a 400."""
+        """Why each malformed or overlong conversation was answered with a 400."""
         self.crashes: list[str] = []
         """Tracebacks from scripted functions that raised."""
         self._queues: defaultdict[str | None, deque[Scripted]] = defaultdict(deque)
+        self._cache = PromptCache()
         self._arrived = threading.Condition()
         self._server = _Server(self)
         self.url = f"http://127.0.0.1:{self._server.server_address[1]}"
@@ -68,20 +76,35 @@ class ScriptedModel:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _answer(self, request: Request) -> Reply | Fail:
+    def _answer(self, request: Request, api: Dialect) -> Reply | Fail:
         with self._arrived:
             self.requests.append(request)
             self._arrived.notify_all()
-            if reason := objection(request.messages):
+            if reason := objection(request.messages) or self._overflow(request, api):
                 self.refusals.append(reason)
                 return Fail(400, reason)
             queue = self._queues[request.model] or self._queues[None]
             scripted = queue.popleft() if queue else self.default
         try:
-            return as_reply(scripted(request) if callable(scripted) else scripted)
+            reply = as_reply(scripted(request) if callable(scripted) else scripted)
         except Exception as error:
             self.crashes.append(traceback.format_exc())
             return Fail(400, f"The script raised {error!r}")
+        if isinstance(reply, Fail):
+            return reply
+        return replace(reply, calls=[as_sent(call, request.tools, self.habits) for call in reply.calls])
+
+    def _overflow(self, request: Request, api: Dialect) -> str | None:
+        window = self.context_windows.get(request.model)
+        if Habit.REAL_USAGE in self.habits and window and (tokens := request_tokens(request)) > window:
+            return api.overflow(tokens, window)
+        return None
+
+    def _usage(self, request: Request, reply: Reply, api: Dialect) -> Usage:
+        if Habit.REAL_USAGE not in self.habits:
+            return text_usage(request, reply, api.output_limit())
+        with self._arrived:
+            return self._cache.usage(request, reply, api.output_limit(), caching=api.caches())
 
 
 # Not http.server's own, which looks up the machine's name and can stall on that for seconds.
@@ -92,6 +115,7 @@ class _Server(socketserver.ThreadingTCPServer):
     def __init__(self, model: ScriptedModel) -> None:
         super().__init__(("127.0.0.1", 0), _Exchange)
         self.answer = model._answer
+        self.usage = model._usage
         self.closed = threading.Event()
 
 
@@ -110,6 +134,8 @@ class _Exchange(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         arrival = time.perf_counter()
         raw = self.rfile.read(int(self.headers["content-length"]))
+        if self.headers["content-encoding"] == "zstd":
+            raw = _decompress(raw)
         path = unquote(urlsplit(self.path).path)
         dialect = dialect_for(path)
         if dialect is None:
@@ -120,12 +146,12 @@ class _Exchange(BaseHTTPRequestHandler):
         request = Request(
             api.model(), list(api.messages()), api.system(), api.tools(), api.body, raw, headers, arrival
         )
-        reply = self.server.answer(request)
+        reply = self.server.answer(request, api)
         if isinstance(reply, Fail):
             self._begin(reply.status, "application/json")
             self._write(json.dumps(api.error(reply)))
         else:
-            self._stream(api, reply, _usage(request, reply, api.output_limit()))
+            self._stream(api, reply, self.server.usage(request, reply, api))
 
     def _stream(self, api: Dialect, reply: Reply, usage: Usage) -> None:
         calls = [call.with_id(call.id or f"call_{api.id}_{n}") for n, call in enumerate(reply.calls)]
@@ -156,9 +182,9 @@ class _Exchange(BaseHTTPRequestHandler):
         self.wfile.write(text.encode())
 
 
-def _usage(request: Request, reply: Reply, limit: int | None) -> Usage:
-    """About four characters to a token."""
-    asked = len(request.system) + sum(len(message.text) for message in request.messages)
-    # Pi reads a length stop short of the limit as a full context: it drops the reply and compacts.
-    written = limit if limit and reply.stop == "length" else len(reply.text) // 4 + 1
-    return Usage(asked // 4 + 1, reply.output_tokens or written)
+def _decompress(body: bytes) -> bytes:
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    return zstd.decompress(body)

@@ -8,7 +8,13 @@ from piplug.testing._apis.dialect import Dialect
 from piplug.testing._apis.google import Google
 from piplug.testing._apis.responses import Responses
 
-Api = Literal["openai-completions", "openai-responses", "anthropic-messages", "google-generative-ai"]
+Api = Literal[
+    "openai-completions",
+    "openai-responses",
+    "anthropic-messages",
+    "google-generative-ai",
+    "openai-codex-responses",
+]
 APIS: tuple[Api, ...] = (
     "openai-completions",
     "openai-responses",

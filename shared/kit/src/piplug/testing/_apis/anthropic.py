@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator
 
-from piplug.testing._apis.dialect import Dialect, Json, Usage, event, image_bytes, parts, text_of
+from piplug.testing._apis.dialect import Dialect, Json, event, image_bytes, parts, text_of
 from piplug.testing._replies import Call, Fail, Reply
 from piplug.testing._requests import Message, ToolSchema
+from piplug.testing._usage import Usage
 
 
 class Anthropic(Dialect):
@@ -36,8 +37,21 @@ class Anthropic(Dialect):
                 calls = [Call(use["name"], **use["input"]).with_id(use["id"]) for use in uses]
                 yield Message(message["role"], text_of(blocks), calls, _images(blocks))
 
+    def caches(self) -> bool:
+        contents = [self.body.get("system"), *(message["content"] for message in self.body["messages"])]
+        blocks = [self.body, *self.body.get("tools", []), *(it for each in contents for it in parts(each))]
+        return any("cache_control" in block for block in blocks)
+
+    def overflow(self, tokens: int, window: int) -> str:
+        return f"prompt is too long: {tokens} tokens > {window} maximum"
+
     def opening(self, reply: Reply, usage: Usage) -> Iterator[str]:
-        counts = {"input_tokens": usage.input, "output_tokens": 0}
+        counts = {
+            "input_tokens": usage.input - usage.cached - usage.stored,
+            "cache_read_input_tokens": usage.cached,
+            "cache_creation_input_tokens": usage.stored,
+            "output_tokens": 0,
+        }
         message = {"id": self.id, "role": "assistant", "model": self.model(), "content": [], "usage": counts}
         yield event("message_start", message=message)
         if reply.text:

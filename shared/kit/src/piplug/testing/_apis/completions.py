@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator
 
-from piplug.testing._apis.dialect import Dialect, Json, Usage, data, image_bytes, parts, text_of
+from piplug.testing._apis.dialect import Dialect, Json, data, image_bytes, parts, text_of
 from piplug.testing._replies import Call, Reply
 from piplug.testing._requests import Message, ToolSchema
+from piplug.testing._usage import Usage
 
 INSTRUCTIONS = ("system", "developer")
 
@@ -46,7 +47,8 @@ class Completions(Dialect):
                 {"tool_calls": [{"index": index, "id": call.id, "type": "function", "function": function}]}
             )
         reason = "tool_calls" if reply.calls and reply.stop == "stop" else reply.stop
-        yield self._chunk({}, reason, {"prompt_tokens": usage.input, "completion_tokens": usage.output})
+        counts = {"prompt_tokens": usage.input, "completion_tokens": usage.output}
+        yield self._chunk({}, reason, counts | {"prompt_tokens_details": {"cached_tokens": usage.cached}})
         yield "data: [DONE]\n\n"
 
     def _chunk(self, delta: Json, reason: str | None = None, usage: Json | None = None) -> str:

@@ -9,14 +9,9 @@ from typing import Any, ClassVar
 
 from piplug.testing._replies import Fail, Reply
 from piplug.testing._requests import Message, ToolSchema
+from piplug.testing._usage import Usage
 
 Json = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Usage:
-    input: int
-    output: int
 
 
 @dataclass
@@ -42,6 +37,14 @@ class Dialect(ABC):
 
     @abstractmethod
     def messages(self) -> Iterator[Message]: ...
+
+    def caches(self) -> bool:
+        """Whether the provider would use its prompt cache for this request."""
+        return True
+
+    def overflow(self, tokens: int, window: int) -> str:
+        """The provider's words for a request that is too long, by which Pi knows to compact."""
+        return f"Your input of {tokens} tokens exceeds the context window of this model, which is {window}."
 
     def opening(self, reply: Reply, usage: Usage) -> Iterator[str]:
         return iter(())

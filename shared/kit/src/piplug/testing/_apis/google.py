@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from piplug.testing._apis.dialect import Dialect, Json, Usage, data, image_bytes, text_of
+from piplug.testing._apis.dialect import Dialect, Json, data, image_bytes, text_of
 from piplug.testing._replies import Call, Reply
 from piplug.testing._requests import Message, ToolSchema
+from piplug.testing._usage import Usage
 
 
 class Google(Dialect):
@@ -43,6 +44,9 @@ class Google(Dialect):
                     _images(parts),
                 )
 
+    def overflow(self, tokens: int, window: int) -> str:
+        return f"The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window})."
+
     def delta(self, text: str) -> str:
         return data({"candidates": [{"content": {"role": "model", "parts": [{"text": text}]}}]})
 
@@ -52,6 +56,7 @@ class Google(Dialect):
         candidate = {"content": {"role": "model", "parts": calls}, "finishReason": reason}
         counts = {
             "promptTokenCount": usage.input,
+            "cachedContentTokenCount": usage.cached,
             "candidatesTokenCount": usage.output,
             "totalTokenCount": usage.input + usage.output,
         }

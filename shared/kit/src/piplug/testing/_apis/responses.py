@@ -1,12 +1,13 @@
-"""OpenAI's responses."""
+"""OpenAI's responses, which Codex also speaks."""
 
 import json
 from collections.abc import Iterator
 
 from piplug.testing._apis.completions import INSTRUCTIONS
-from piplug.testing._apis.dialect import Dialect, Json, Usage, event, image_bytes, parts, text_of
+from piplug.testing._apis.dialect import Dialect, Json, event, image_bytes, parts, text_of
 from piplug.testing._replies import Call, Reply
 from piplug.testing._requests import Message, ToolSchema
+from piplug.testing._usage import Usage
 
 
 class Responses(Dialect):
@@ -16,10 +17,14 @@ class Responses(Dialect):
         return self.body.get("max_output_tokens")
 
     def system(self) -> str:
-        return "\n\n".join(text_of(i["content"]) for i in self.body["input"] if i.get("role") in INSTRUCTIONS)
+        return "\n\n".join(
+            text_of(item["content"])
+            for item in self.body["input"]
+            if item.get("role") in INSTRUCTIONS and "content" in item
+        )
 
     def tools(self) -> dict[str, ToolSchema]:
-        tools = self.body.get("tools", [])
+        tools = [tool for holder in [self.body, *self.body["input"]] for tool in holder.get("tools", [])]
         return {t["name"]: ToolSchema(t.get("description", ""), t.get("parameters", {})) for t in tools}
 
     def messages(self) -> Iterator[Message]:
@@ -64,6 +69,7 @@ class Responses(Dialect):
             "incomplete_details": {"reason": "max_output_tokens"} if reply.stop == "length" else None,
             "usage": {
                 "input_tokens": usage.input,
+                "input_tokens_details": {"cached_tokens": usage.cached},
                 "output_tokens": usage.output,
                 "total_tokens": usage.input + usage.output,
             },
