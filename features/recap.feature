@@ -61,7 +61,8 @@ Feature: recap
     And the screen shows "[bold]"
 
   Scenario: After every run, with one notice for repeated failures
-    Given Pi is running
+    Given the plugins' background tasks are watched
+    And Pi is running
     When I send "/recap auto"
     Then the last notice is "Recap is on, after every run."
     When the recaps of three runs fail, and that of the fourth says "BACK"

@@ -2,7 +2,11 @@
 
 import json
 import shlex
+import socket
 import threading
+import time
+from contextlib import suppress
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -17,6 +21,38 @@ def scene():
     return SimpleNamespace()
 
 
+class Tasks:
+    """Waits on what the plugins do in the background. Ask for the fixture before Pi starts."""
+
+    def __init__(self, pi):
+        pi.extension("tasks.py", Path(__file__).parent / "plugins/tasks.py")
+        self.port = pi.agent_dir / "tasks.port"
+
+    def wait_started(self, function):
+        self._wait(lambda names: function.__qualname__ in names)
+
+    def wait_ended(self, function):
+        """Until Pi is idle, and no task is in this async function."""
+        self._wait(lambda names: "idle" in names and function.__qualname__ not in names)
+
+    def _wait(self, condition):
+        deadline, names = time.monotonic() + 30, []
+        while not condition(names):
+            assert time.monotonic() < deadline, f"Still waiting, with {names}."
+            time.sleep(0.02)
+            with (
+                suppress(OSError, ValueError),  # the host is starting
+                socket.create_connection(("127.0.0.1", int(self.port.read_text())), 30) as connection,
+                connection.makefile() as answer,
+            ):
+                names = answer.read().split()
+
+
+@pytest.fixture
+def tasks(pi):
+    return Tasks(pi)
+
+
 def with_newlines(text):
     return text.replace("⏎", "\n")
 
@@ -27,6 +63,11 @@ def with_newlines(text):
 @given(parsers.parse('only the plugin "{names}"'))
 def only_plugin(pi, names):
     pi.only(*names.split(","))
+
+
+@given("the plugins' background tasks are watched")
+def watch_tasks(tasks):
+    """The fixture has installed its plugin."""
 
 
 @given("no installed plugins")

@@ -9,6 +9,7 @@ import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
 
 from piplug.testing import Call, Fail, Reply
+from piplug_keyboard.indicator import Indicator
 from piplug_keyboard.simulator import Bus, Firmware, Lights
 from piplug_keyboard.tour import tour
 
@@ -37,8 +38,14 @@ def eventually(read, expected):
     assert found == expected
 
 
+def all_requests(keyboard, tasks):
+    """Once the plugin has written all that it has to."""
+    tasks.wait_ended(Indicator._show)
+    return keyboard.requests
+
+
 def once_quiet(read):
-    """The value of `read` when it has stopped changing."""
+    """The value of `read` when it has stopped changing. Asking the host whether it sleeps would wake it."""
     last = None
     while (found := read()) != last:
         last = found
@@ -51,7 +58,7 @@ def host_of(driver):
 
 
 @pytest.fixture(autouse=True)
-def keyboard(pi, tmp_path):
+def keyboard(pi, tasks, tmp_path):
     pi.env["PIPLUG_KEYBOARD_SIMULATOR"] = str(tmp_path)
     keyboard = Bus(tmp_path).keyboard()
     yield keyboard
@@ -112,8 +119,8 @@ def slow_reply_ends(scene):
 
 
 @when("the terminal reports focus, the mouse, its cell size and a key release")
-def terminal_reports(terminal, keyboard, scene):
-    scene.sent = once_quiet(lambda: keyboard.requests)
+def terminal_reports(terminal, keyboard, tasks, scene):
+    scene.sent = all_requests(keyboard, tasks)
     terminal.type("\x1b[O\x1b[I\x1b[<35;10;5M\x1b[6;20;10t\x1b[13;1:3u")
 
 
@@ -143,8 +150,8 @@ def allow(rpc, scene):
 
 
 @when("I open the keyboard's menu")
-def open_menu(rpc, keyboard, scene):
-    scene.sent = once_quiet(lambda: keyboard.requests)
+def open_menu(rpc, keyboard, tasks, scene):
+    scene.sent = all_requests(keyboard, tasks)
     rpc.prompt("/keyboard", wait=False)
     scene.dialog = rpc.dialog()
 
@@ -192,8 +199,8 @@ def other_quits(scene):
 
 
 @when("the keyboard is unplugged")
-def unplug(keyboard):
-    once_quiet(lambda: keyboard.requests)
+def unplug(keyboard, tasks):
+    all_requests(keyboard, tasks)
     keyboard.unplug()
 
 
@@ -237,8 +244,8 @@ def own_lighting(keyboard, scene):
 
 
 @then("the keyboard is sent nothing")
-def sent_nothing(keyboard, scene):
-    assert once_quiet(lambda: keyboard.requests) == scene.sent
+def sent_nothing(keyboard, tasks, scene):
+    assert all_requests(keyboard, tasks) == scene.sent
 
 
 @then("the keyboard was sent nothing at all")
@@ -262,8 +269,9 @@ def host_sleeps(rpc):
 
 
 @then("the only notice holds the udev rule")
-def only_notice(rpc):
-    time.sleep(0.3)
+def only_notice(rpc, tasks):
+    tasks.wait_ended(Indicator._show)
+    rpc.send("get_state")  # its answer follows every notice so far
     assert [RULE in notice for notice in rpc.notices] == [True]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from pytest_bdd import given, parsers, scenarios, then, when
 
 from piplug.testing import Call, Fail, Reply
+from piplug_recap import write_when_due
 
 scenarios("recap.feature")
 
@@ -134,17 +135,12 @@ def choose(rpc, option, command):
 
 
 @when(parsers.parse('the recaps of three runs fail, and that of the fourth says "{text}"'))
-def failing_recaps(pi, rpc, text):
+def failing_recaps(pi, rpc, tasks, text):
     for run, recap in enumerate([Fail(400), Fail(401), " ", text], 1):
         pi.model.script("OK.", recap)
         rpc.prompt("work")
         pi.model.wait_for_requests(2 * run)
-        time.sleep(0.2)  # only the first failure shows anything to wait for
-
-
-@when("a moment passes")
-def moment():
-    time.sleep(0.5)
+        tasks.wait_ended(write_when_due)
 
 
 @when("the recap request has arrived")
@@ -175,7 +171,7 @@ def no_recap(rpc):
 
 @then("a key pressed 2 seconds later puts the recap off by as much")
 def key_defers(pi, terminal):
-    time.sleep(2)
+    time.sleep(2)  # the user's pause is the input here
     pressed = time.perf_counter()
     terminal.type("x")
     assert pi.model.wait_for_requests(2)[1].time - pressed > 4.9

@@ -443,7 +443,8 @@ def test_in_the_terminal(disk):
             time.sleep(0.6)  # two quick ones would open Pi's tree
         terminal.press("ctrl+u", "ctrl+end")
         terminal.submit("/record 7")
-        time.sleep(0.4)
+        with suppress(AssertionError):
+            terminal.wait_for("7]", timeout=2)
         return "7]" in terminal.screen
 
     assert any(answers() for _ in range(30))

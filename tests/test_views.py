@@ -109,5 +109,5 @@ def type_through(terminal, first, rest):
 
 @when("I pause, and choose No")
 def choose_no(terminal):
-    time.sleep(1)
+    time.sleep(1)  # the user's pause is the input here: a dialog takes no keys from someone who is typing
     terminal.press("down", "enter")
