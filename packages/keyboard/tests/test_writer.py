@@ -1,24 +1,29 @@
 import shutil
 import tempfile
 from contextlib import contextmanager, suppress
+from importlib import import_module
+from importlib.metadata import requires
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from packaging.requirements import Requirement
 
 from piplug import PluginError
+from piplug_keyboard.devices import Board
 from piplug_keyboard.reports import Outcome
 from piplug_keyboard.requests import request_for
 from piplug_keyboard.settings import KeyboardSettings
 from piplug_keyboard.simulator import Bus, Firmware, Keyboard, Lights
 from piplug_keyboard.states import State
-from piplug_keyboard.transport import Link, Value
+from piplug_keyboard.transport import Link, UnreachableError, Value, connect
 from piplug_keyboard.writer import Writer
 
 CHANNELS, LEGACY, VIAL = {"version": 12}, {"version": 9}, {"version": 9, "vialrgb": True}
 BUILDS = [
     *((CHANNELS, [kind]) for kind in ("rgb_matrix", "rgblight", "led_matrix", "backlight")),
+    ({"version": 12, "turn_off_value": 48}, ["rgb_matrix", "led_matrix"]),
     ({"version": 11, "old_scaling": True}, ["rgb_matrix", "rgblight", "backlight"]),
     *((LEGACY, [kind]) for kind in ("rgb_matrix", "rgblight", "backlight")),
     ({"version": 10}, ["rgblight", "backlight"]),
@@ -50,7 +55,7 @@ class Rig:
 
 
 @contextmanager
-def new_desk():
+def new_rig():
     with tempfile.TemporaryDirectory() as folder:
         rig = Rig(Path(folder))
         yield rig
@@ -59,7 +64,7 @@ def new_desk():
 
 @pytest.fixture
 def rig():
-    with new_desk() as rig:
+    with new_rig() as rig:
         yield rig
 
 
@@ -112,7 +117,7 @@ def firmwares(draw):
     st.booleans(),
 )
 def test_any_starting_lighting_is_restored(firmware, steps, wake):
-    with new_desk() as rig:
+    with new_rig() as rig:
         rig.plug(firmware)
         pis = [rig.pi, rig.another_pi()]
         for which, state in [(0, State.IDLE), *steps, (0, None), (1, None)]:
@@ -123,6 +128,23 @@ def test_any_starting_lighting_is_restored(firmware, steps, wake):
                 after.lights[kind].effect = lights.effect  # waking overwrites it, and it cannot be read first
         assert after == firmware
         assert [path.name for path in rig.shared.iterdir() if path.name != "ledger.lock"] == []
+
+
+def test_a_low_brightness_comes_back_on_keychrons_wireless_firmware(rig):
+    rig.plug(Firmware(turn_off_value=48, lights={"rgb_matrix": Lights(value=20)}))
+    assert rig.pi.show(request("idle", brightness_scale=0.1)).lit
+    rig.pi.show(None)
+    assert rig.matrix == Lights(value=20)
+
+
+@pytest.mark.linux
+def test_the_real_hidapi_explains_a_device_that_cannot_be_opened(tmp_path):
+    """Before 0.14.0.post2 it raised ValueError when asked for the reason."""
+    (needed,) = [it for it in map(Requirement, requires("piplug-keyboard")) if it.name == "hidapi"]
+    assert "0.14.0" not in needed.specifier
+    board = Board(bytes(tmp_path / "absent"), "feed", "6060", "", "Keyboard")
+    with pytest.raises(UnreachableError, match="No such file"), connect(import_module("hidraw"), board):
+        pass
 
 
 def test_old_matrix_firmware_comes_back_one_step_below_full(rig):

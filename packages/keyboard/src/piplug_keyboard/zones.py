@@ -67,12 +67,11 @@ class ViaZone(Zone):
             self._write_effect(_SOLID)  # the first may only have switched it on
         if self.colour and lighting.colour:
             self.link.set(self.colour, *lighting.colour)
-        if exactly:
-            self._match_brightness(lighting.brightness)
-        else:
-            self.link.set(self.brightness, lighting.brightness)
+        self._write_brightness(lighting.brightness, exactly=exactly)
         if lighting.effect not in (None, _SOLID):
             self._write_effect(lighting.effect)
+            # Keychron's wireless firmware raises a low brightness whenever an effect is set.
+            self._write_brightness(lighting.brightness, exactly=exactly)
         if not lighting.on:
             self._write_effect(_OFF)
 
@@ -87,6 +86,12 @@ class ViaZone(Zone):
             changed = self._read_brightness() != seen.brightness
             self._match_brightness(seen.brightness)
         return changed
+
+    def _write_brightness(self, brightness: int, *, exactly: bool) -> None:
+        if exactly:
+            self._match_brightness(brightness)
+        else:
+            self.link.set(self.brightness, brightness)
 
     def _match_brightness(self, reading: int) -> None:
         """The firmware scales it and rounds down both ways, so writing back what was read can lose a step."""

@@ -11,6 +11,7 @@ Fault = Literal["ignores writes", "refuses writes", "full brightness", "silent",
 _CHANNELS: dict[int, Kind] = {1: "backlight", 2: "rgblight", 3: "rgb_matrix", 5: "led_matrix"}
 _BRIGHTNESS, _EFFECT, _SPEED, _COLOUR = 1, 2, 3, 4
 _SET, _GET = 0x07, 0x08
+_BRIGHTNESS_STEP = 16
 _STORING = (
     *(bytes([command]) for command in (0x05, 0x06, 0x09, 0x0A, 0x0B, 0x0F, 0x10, 0x13, 0x15)),
     *(b"\x03\x02", b"\x07\x01\x02", b"\x07\x0a"),
@@ -39,7 +40,9 @@ class Firmware(BaseModel):
     version: int = 12
     vialrgb: bool = False
     old_scaling: bool = False
-    """Matrices before 2025 cannot be set to their full brightness."""
+    """Matrices before QMK's fix of May 2025 cannot be set to their full brightness."""
+    turn_off_value: int = 0
+    """Keychron's wireless matrices step their brightness up to this whenever an effect is set."""
     lights: dict[Kind, Lights] = Field(default_factory=lambda: {_CHANNELS[3]: Lights()})
     name: str = "Simulated keyboard"
     product_id: int = 0x6060
@@ -101,6 +104,9 @@ class Firmware(BaseModel):
             if lights.on if self.version < 11 else data[0]:
                 lights.effect = min(max(data[0], 1), lights.effects)
             lights.on = bool(data[0])
+            floor = min(self.turn_off_value, lights.maximum) if lights.on and kind.endswith("matrix") else 0
+            while lights.value < floor:
+                lights.value = min(lights.value + _BRIGHTNESS_STEP, lights.maximum)
         elif value == _SPEED:
             lights.speed = data[0]
         elif value == _COLOUR and kind.startswith("rgb"):
