@@ -4,6 +4,7 @@ Feature: notify
   Background:
     Given only the plugin "notify"
     And a stand-in for notify-send
+    And the plugins' background tasks are watched
 
   Scenario: One notification follows a retry and a queued follow-up
     Given Pi is open in a terminal
@@ -64,6 +65,7 @@ Feature: notify
     When I enter "/notify test"
     Then the screen shows "Sent:"
     And the terminal got "␛]777;notify;Pi · project;This is a test␇"
+    And the terminal's bell rang, since it may not know that sequence
     And there were no notifications
 
   Scenario: Outside the terminal nothing is sent, and a project cannot name a program

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 import threading
 import time
@@ -9,7 +10,7 @@ from pytest_bdd import given, parsers, scenarios, then, when
 
 from piplug.testing import Call, Fail, Reply
 from piplug.testing._screen import Screen
-from piplug_notify.watch import GRACE
+from piplug_notify.watch import GRACE, Watch
 
 scenarios("notify.feature")
 
@@ -62,17 +63,18 @@ def menu(pi):
 
 
 @when("I open that menu during a run, read it and close it")
-def open_menu(pi, terminal):
+def open_menu(pi, terminal, tasks):
     release = threading.Event()
     pi.model.script(Reply("WORKING", hold=release))
     terminal.submit("/notify status")
     terminal.wait_for("Notifications are on")
     terminal.submit("go")
     terminal.wait_for("WORKING")
-    time.sleep(0.3)  # Pi does not wait for the plugin to hear of the run
+    tasks.wait_started(Watch._notice_keys)
     terminal.submit("/colour")
     terminal.wait_for("→ red")
-    time.sleep(GRACE + 0.4)
+    tasks.wait_started(Watch._tell_dialog)
+    time.sleep(GRACE + 0.4)  # the user reads for longer than any other dialog may wait
     terminal.press("enter")
     terminal.wait_gone("→ red")
     release.set()
@@ -102,7 +104,7 @@ def retry_and_follow_up(pi, terminal):
 
 
 @when("I abort a run")
-def abort(pi, terminal):
+def abort(pi, terminal, tasks):
     pi.model.script(Reply("STALLED", hang=True))
     terminal.submit("/notify status")
     terminal.wait_for("Notifications are on")
@@ -110,16 +112,16 @@ def abort(pi, terminal):
     terminal.wait_for("STALLED")
     terminal.press("escape")
     terminal.wait_for("aborted")
-    time.sleep(GRACE + 0.2)
+    tasks.wait_ended(Watch._tell_end)
 
 
 @when("a run finishes")
-def finishes(pi, terminal):
+def finishes(pi, terminal, tasks):
     reply = f"FINE {len(pi.model.requests)}"
     pi.model.script(reply)
     terminal.submit("go")
     terminal.wait_for(reply)
-    time.sleep(GRACE + 0.2)
+    tasks.wait_ended(Watch._tell_end)
 
 
 @when("a run fails")
@@ -151,6 +153,11 @@ def after_last_reply(pi, terminal, count):
 @then(parsers.parse('the terminal got "{sequence}"'))
 def terminal_got(scene, sequence):
     assert scene.output.count(sequence.replace("␛", "\x1b").replace("␇", "\a").encode()) == 1
+
+
+@then("the terminal's bell rang, since it may not know that sequence")
+def bell_rang(scene):
+    assert re.sub(rb"\x1b[\]_].*?(\a|\x1b\\)", b"", scene.output, flags=re.DOTALL).count(b"\a") == 1
 
 
 @then("there were no notifications")

@@ -38,9 +38,9 @@ async def announce(pi: Session, route: Route, body: str) -> None:
     match route:
         case Program():
             await asyncio.to_thread(run_notifier, route.arguments(title, body))
-        case Escape(protocol, tmux):
+        case Escape(protocol, bell):
             await pi.ui.alert(title, body, protocol)
-            if tmux:  # by default it drops the sequence, but it does mark a window that rang
+            if bell:
                 await pi.ui.alert(title, body, "bell")
 
 
