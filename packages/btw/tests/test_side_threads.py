@@ -11,6 +11,7 @@ from piplug.events import MessageEnd, MessageUpdate, ToolExecutionEnd, ToolExecu
 from piplug_btw import window
 from piplug_btw.arguments import check_size, parse
 from piplug_btw.progress import Progress
+from piplug_btw.terminals import launcher
 from piplug_btw.threads import Cleared, Handed, Turn, Use, gather
 from piplug_btw.views import handed
 
@@ -88,13 +89,37 @@ def test_the_script_passes_any_text_on_and_removes_itself(seed, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-def test_the_launcher_is_tmux_then_the_terminal_in_use(tmp_path):
-    for name in "kitty", "alacritty":
+DESKTOP = {"DISPLAY": ":0", "TERM": "xterm-256color"}
+WSL = {"WSL_DISTRO_NAME": "Debian", **DESKTOP}
+
+
+@pytest.mark.parametrize(
+    ("platform", "env", "start"),
+    [
+        ("linux", {**DESKTOP, "TMUX": "x"}, "tmux split-window"),
+        ("linux", {"ZELLIJ": "0"}, "zellij run"),
+        ("linux", {**DESKTOP, "TERM": "alacritty", "KONSOLE_VERSION": "1"}, "alacritty "),
+        ("linux", {**DESKTOP, "TERM": "xterm-kitty"}, "kitty "),
+        ("linux", {**DESKTOP, "PTYXIS_VERSION": "48"}, "ptyxis --new-window"),
+        ("linux", {**DESKTOP, "KONSOLE_VERSION": "250401"}, "konsole "),
+        ("linux", {**DESKTOP, "TERM_PROGRAM": "vscode"}, "xdg-terminal-exec "),
+        ("linux", {**WSL, "WT_SESSION": "x"}, "wt.exe -w 0 split-pane wsl.exe"),
+        ("linux", WSL, "cmd.exe /c start wsl.exe"),
+        ("linux", {**WSL, "TERM": "xterm-kitty"}, "kitty "),
+        ("darwin", {"TERM_PROGRAM": "iTerm.app"}, """osascript -e 'tell app "iTerm" """),
+        ("darwin", {"TERM_PROGRAM": "Apple_Terminal"}, """osascript -e 'tell app "Terminal" """),
+        ("darwin", {"TERM_PROGRAM": "ghostty"}, "open -na Ghostty"),
+        ("darwin", {"TERM": "xterm-kitty"}, "kitty "),
+    ],
+)
+def test_the_launcher_is_the_terminal_in_use(tmp_path, platform, env, start):
+    for name in "kitty", "alacritty", "ptyxis", "konsole", "xdg-terminal-exec", "wt.exe", "cmd.exe":
         (tmp_path / name).touch(0o755)
-    desktop = {"PATH": str(tmp_path), "DISPLAY": ":0"}
-    assert window.launcher({**desktop, "TMUX": "x"}, "linux").startswith("tmux ")
-    assert window.launcher({**desktop, "TERM": "alacritty"}, "linux").startswith("alacritty ")
-    assert window.launcher(desktop, "linux").startswith("kitty ")
-    assert window.launcher({}, "darwin").startswith("osascript ")
+    assert launcher({**env, "PATH": str(tmp_path)}, platform).startswith(start)
+
+
+def test_an_installed_terminal_is_the_last_resort_and_needs_a_display(tmp_path):
+    (tmp_path / "kitty").touch(0o755)
+    assert launcher({**DESKTOP, "PATH": str(tmp_path)}, "linux").startswith("kitty ")
     with pytest.raises(PluginError, match="PI_BTW_LAUNCH"):
-        window.launcher({"PATH": str(tmp_path)}, "linux")
+        launcher({"PATH": str(tmp_path)}, "linux")

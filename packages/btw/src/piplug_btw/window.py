@@ -1,4 +1,4 @@
-"""A full fork of the session, in a new tmux pane or terminal window.
+"""A full fork of the session, in a new pane or terminal window.
 
 The launcher's command line holds only the path of a script. The question is a quoted word in that script,
 so no launcher's own way of quoting can turn it into a command.
@@ -19,25 +19,14 @@ from pydantic import BaseModel
 
 from piplug import Model, PluginError, one_line, plain
 from piplug_btw import prompts
+from piplug_btw.terminals import launcher
 
 TIMEOUT = 20
-_TERMINALS = {
-    "kitty": "kitty {cmd}",
-    "wezterm": "wezterm start -- {cmd}",
-    "ghostty": "ghostty -e {cmd}",
-    "alacritty": "alacritty -e {cmd}",
-    "foot": "foot {cmd}",
-    "gnome-terminal": "gnome-terminal -- {cmd}",
-    "konsole": "konsole -e {cmd}",
-    "xfce4-terminal": "xfce4-terminal -x {cmd}",
-    "x-terminal-emulator": "x-terminal-emulator -e {cmd}",
-    "xterm": "xterm -e {cmd}",
-}
-_MAC = """osascript -e 'tell app "Terminal" to do script "{cmd}"' -e 'tell app "Terminal" to activate'"""
 # These describe the old window or its shell, and the new one has its own.
 _LOCAL = re.compile(
-    r"(TERM|TMUX|KITTY|WEZTERM|GHOSTTY|ALACRITTY|KONSOLE|GNOME_TERMINAL|VTE|ITERM|LC_TERMINAL|ZELLIJ|WT)(_.*)?"
-    r"|TERMINFO|COLORTERM|WINDOWID|STY|COLUMNS|LINES|PWD|OLDPWD|SHLVL|_|SHELLOPTS|BASHOPTS|E?UID|PPID"
+    r"(TERM|TMUX|KITTY|WEZTERM|GHOSTTY|ALACRITTY|KONSOLE|PTYXIS|GNOME_TERMINAL|VTE|ITERM|LC_TERMINAL"
+    r"|ZELLIJ|WT)(_.*)?"
+    r"|TERMINFO|COLORTERM|WINDOWID|STY|COLUMNS|LINES|PWD|OLDPWD|SHLVL|_|SHELLOPTS|BASHOPTS|E?UID|PPID|WSL_INTEROP"
 )
 
 
@@ -45,21 +34,6 @@ class Window(BaseModel):
     """`pi --fork` takes the branch of the file's last entry, which after `/tree` is not the current one."""
 
     version: int = 1
-
-
-def launcher(env: Mapping[str, str], platform: str) -> str:
-    if env.get("TMUX"):
-        return "tmux split-window -h {cmd}"
-    if platform == "darwin":
-        return _MAC
-    graphical = env.get("DISPLAY") or env.get("WAYLAND_DISPLAY")
-    installed = [name for name in _TERMINALS if graphical and shutil.which(name, path=env.get("PATH"))]
-    if not installed:
-        raise PluginError(
-            "There is no tmux or terminal to open. Run Pi in tmux, or set PI_BTW_LAUNCH, as in 'kitty {cmd}'."
-        )
-    current = (env.get("TERM_PROGRAM") or env.get("TERM", "").removeprefix("xterm")).strip("-").lower()
-    return _TERMINALS[current if current in installed else installed[0]]
 
 
 def pi_command(binary: str | None, session: Path | None, model: Model | None, question: str) -> list[str]:
