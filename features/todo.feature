@@ -74,3 +74,9 @@ Feature: todo
     And Pi is running
     Then the tool takes at most 650 characters of a request
     And a child's call of it is refused
+
+  Scenario: Parameters that a model fills without meaning them change nothing
+    Given Pi is running
+    When the model sends its todos with a placeholder in every other parameter
+    And I send "/todos"
+    Then the last notice is "Todo: 1/3 done⏎✓ #1 alpha⏎○ #2 beta⏎○ #3 gamma"

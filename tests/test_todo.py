@@ -131,3 +131,15 @@ def child(pi, rpc):
     pi.model.script(Call("todo", add=["mine"]))
     rpc.prompt("/child {}")
     assert "Only the main session" in pi.model.requests[-1].messages[-1].text
+
+
+@when("the model sends its todos with a placeholder in every other parameter")
+def placeholders(pi, rpc):
+    pi.model.script(
+        Call("todo", add=["alpha", "beta", "gamma"], start=[], done=[0], drop=[0]),
+        Call("todo", add=[""], start=[0], done=[1], drop=[]),
+        Call("todo", add=[], start=[], done=[], drop=[]),
+        "Paused.",
+    )
+    rpc.prompt("work")
+    assert [result.is_error for result in rpc.tool_results] == [False] * 3

@@ -60,10 +60,31 @@ def test_refusals(change, message):
         "# T\n## Changes\n1. Dig a hole\n2. Plant\n## Open questions\n### Kind\n1. Oak?\n## Risks\n1. Frost",
         "# T\n## 1. Context\n## 2. Dig a hole\n## 3. Plant\n## 4. Out of scope\n1. Harvest",
         "- [x] Buy\n- [ ] Dig a hole\n* [ ] Plant",
+        "# T\n## Steps\n  1. Dig a hole\n  2. Plant",
+        "# T\n## Steps\n\n    - Dig a hole\n    - Plant",
+        "T\n=\n\nFiles\n-----\n- a.py\n\nSteps\n-----\n- Dig a hole\n- Plant\n\nRisks\n-----\n1. Frost",
+        "\ufeff# Steps\r- Dig a hole\r- Plant",
+        "# Plan\n- a.py\n\n**Steps:**\n- Dig a [hole](https://example.org)\n- Plant",
+        "# Summary\n1.\tDig a hole\n  - with a spade\n2.\tPlant\n\n> 3. Quoted\n\n<!--\n4. Hidden\n-->",
+        "## Steps ##\n1. [x] Buy\n2. [ ] Dig a hole\n\n   ````\n   ```\n   1. code\n   ````\n3. Plant",
     ],
 )
 def test_steps_of_a_plan(plan):
     assert steps_of(plan) == ["Dig a hole", "Plant"]
+
+
+def test_a_step_keeps_the_marks_that_are_part_of_names():
+    step = "Edit __init__.py, `a**b**`, src/**/*.py and Vec<T>"
+    assert steps_of(f"1. {step}") == [step]
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(
+    st.lists(st.sampled_from(["# ", "Steps", "\n", "\n\n", "1. ", "- ", "[ ] ", "  ", "```", "**", "x", "="]))
+)
+def test_the_steps_of_any_text_fit_the_list(pieces):
+    steps = steps_of("".join(pieces))
+    assert [item.text for item in Todos().changed(add=steps).items] == steps
 
 
 def test_a_plan_without_steps():

@@ -24,7 +24,6 @@ from piplug.messages import AssistantMessage, CustomMessage, ToolResultMessage
 from piplug.views import as_text
 from piplug_todo import views
 from piplug_todo.items import MAX_ITEMS, Todos
-from piplug_todo.plans import steps_of
 from piplug_todo.prompts import COMPACTED, EDITED, FILLED, REMINDER, note
 from piplug_todo.settings import TodoSettings
 
@@ -82,7 +81,10 @@ async def todo(
     drop: list[int] | None = None,
 ) -> ToolOutput:
     """Track work of 3+ steps in a list that the user sees. Add items; mark them by id as you go. Returns the list."""  # noqa: E501
-    now = await update(pi, lambda it: it.changed(add or (), start or (), done or (), drop or ()))
+    # A model that has to fill every parameter sends [""] and [0] for those that it does not mean.
+    texts = [text for text in add or () if text.strip()]
+    marks = [[id for id in ids or () if id] for ids in (start, done, drop)]
+    now = await update(pi, lambda it: it.changed(texts, *marks))
     return ToolOutput(str(now), details=now)
 
 
@@ -167,6 +169,8 @@ async def edit(pi: Session, change: Callable[[Todos], Todos]) -> None:
 
 @plugin.listener("plan-mode.approved")
 async def fill(pi: Session, plan: Plan) -> None:
+    from piplug_todo.plans import steps_of  # markdown-it is slow to import, and most sessions have no plan
+
     def extended(now: Todos) -> Todos:
         left = now.model_copy(update={"items": tuple(now.unfinished)})
         new = [step for step in steps if all(step != item.text for item in left.items)]
