@@ -89,6 +89,16 @@ Feature: vision
     Then the screen shows "OK."
     And the last main request has "SEEN" in a user message
 
+  Scenario: Ctrl+O shows what the model was given
+    Given the image file "shot.png"
+    And Pi is open in a terminal 80 columns wide
+    When I enter "look at shot.png"
+    Then the screen shows "OK."
+    And the screen shows "described by scripted/vision"
+    And the screen does not show "SEEN"
+    When I press "ctrl+o"
+    Then the screen shows "SEEN"
+
   Scenario: A follow-up question
     Given the image file "shot.png"
     And Pi is running

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from piplug import Model, ModelChoice, PluginError, Session, one_line
 from piplug.events import ContextMessage
+from piplug.views import Card
 from piplug_vision import prompts
 from piplug_vision.descriptions import Description, ImageStore, NamedFile, attached
 from piplug_vision.prompts import Failure, Notes
@@ -29,6 +30,7 @@ def cheapest(models: Sequence[Model], provider: str) -> Model | None:
 @dataclass(frozen=True)
 class Describer:
     choice: ModelChoice
+    card: Card[Description]
 
     async def model(self, pi: Session) -> Model:
         if await pi.images_blocked():
@@ -94,6 +96,8 @@ class Describer:
                     text = await _look(pi, model, store, image, prompts.DESCRIBE, prompts.request_for(prompt))
                     notes[image] = description = Description(image=image, model=str(model), text=text)
                     await store.keep(pi, description)
+                    if pi.mode == "tui" and not pi.is_child:
+                        await self.card.show(pi, description)
                 except PluginError as error:
                     notes[image] = Failure(one_line(str(error))[:MAX_REASON])
                 await progress()
