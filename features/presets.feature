@@ -78,7 +78,47 @@ Feature: presets
     When I send "hello"
     Then the editor holds "hello"
     And the model got 0 requests
-    And one notice says "presets.typo: "thinking" is not provider, model or thinkingLevel"
+    And one notice says "presets.typo: "thinking" is not provider, model, thinkingLevel, tools or instructions"
     When I send "/preset light"
     And I send "hello"
     Then the request went to "reasoning" at "high"
+
+  Scenario: A presets.json with tools and instructions works, and keeps the prompt cache
+    Given presets to plan and to implement, in the format of Pi's own example
+    And Pi is running with "--preset plan"
+    When the model calls "write"
+    Then the tool fails with "allows only these tools: read, grep, find, ls"
+    When the model calls "ls"
+    Then the model was told "You are planning." 1 time
+    When I send "/preset light"
+    And I send "/preset implement"
+    And the model calls "write"
+    Then the tool returns "made.txt"
+    And the model was told "You are implementing." 1 time
+    And the model was told "no longer apply" 0 times
+    When I send "/preset none"
+    And the model calls "ls"
+    Then the tool returns "made.txt"
+    And the model was told "no longer apply" 1 time
+    And each request only added to the one before
+
+  Scenario: A preset's tools and instructions outlast a restart and a compaction
+    Given presets to plan and to implement, in the format of Pi's own example
+    And the global settings
+      """
+      {"compaction": {"keepRecentTokens": 1}}
+      """
+    And Pi is running
+    When I send "/preset plan"
+    And I send "hello"
+    And Pi is restarted with "--continue"
+    And the model calls "write"
+    Then the tool fails with "allows only these tools"
+    And the model was told "You are planning." 1 time
+    When the conversation is compacted
+    And I send "hello"
+    Then the model was told "You are planning." 1 time
+    When I send "/preset typo"
+    Then one notice says "The preset typo: Pi has no tool called reed."
+    When the model calls "write"
+    Then the tool fails with "allows only these tools"

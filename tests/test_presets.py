@@ -1,6 +1,9 @@
 import json
+from itertools import pairwise
 
 from pytest_bdd import given, parsers, scenarios, then, when
+
+from piplug.testing import Call
 
 scenarios("presets.feature")
 
@@ -57,3 +60,45 @@ def exits(pi, args, code, text):
     finished = pi.run(*args.split())
     assert finished.returncode == int(code)
     assert text in finished.stderr if text else not finished.stderr
+
+
+@given("presets to plan and to implement, in the format of Pi's own example")
+def example_file(pi):
+    model = {"provider": "scripted", "model": "reasoning", "thinkingLevel": "high"}
+    presets = {
+        "plan": {
+            **model,
+            "tools": ["read", "grep", "find", "ls"],
+            "instructions": "You are planning.\n\n- Read.",
+        },
+        "implement": {
+            **model,
+            "tools": ["read", "bash", "edit", "Write"],
+            "instructions": "You are implementing.",
+        },
+        "typo": {"tools": ["reed"]},
+    }
+    (pi.agent_dir / "presets.json").write_text(json.dumps(presets))
+
+
+@when(parsers.parse('the model calls "{tool}"'))
+def calls(pi, rpc, tool):
+    pi.model.script(Call("write", path="made.txt", content="x") if tool == "write" else Call(tool), "Done.")
+    rpc.prompt("go")
+
+
+@when("the conversation is compacted")
+def compact(rpc):
+    rpc.send("compact")
+
+
+@then(parsers.re(r'the model was told "(?P<text>.*)" (?P<count>\d) times?'))
+def told(pi, text, count):
+    assert sum(text in message.text for message in pi.model.requests[-1].messages) == int(count)
+
+
+@then("each request only added to the one before")
+def only_appended(pi):
+    for before, after in pairwise(request.body for request in pi.model.requests):
+        assert after["tools"] == before["tools"]
+        assert after["messages"][: len(before["messages"])] == before["messages"]

@@ -5,6 +5,7 @@ from pydantic import ValidationError
 
 from piplug import PluginError
 from piplug_presets.names import cycle_order, match_name
+from piplug_presets.rules import Rules
 from piplug_presets.settings import Preset, Presets
 
 
@@ -26,12 +27,28 @@ def test_presets_keep_their_order_and_take_any_name():
         ({}, "needs a model"),
         ({"provider": "p", "thinkingLevel": "low"}, "needs a model"),
         ({"model": "m", "thinkingLevel": "hard"}, "'minimal'"),
-        ({"model": "m", "tools": ["read"]}, '"tools" is not'),
+        ({"model": "m", "tool": ["read"]}, '"tool" is not'),
+        ({"tools": {"read": True}}, "tools"),
+        ({"tools": [], "instructions": " "}, "needs a model"),
     ],
 )
 def test_a_preset_that_would_mislead_is_refused(written, fault):
     with pytest.raises(ValidationError, match=fault):
         Preset.model_validate(written)
+
+
+def test_tools_may_be_a_text_and_need_no_model():
+    assert (
+        str(Preset.model_validate({"Tools": "read, grep", "instructions": "Plan."}))
+        == "read, grep · instructions"
+    )
+
+
+def test_version_1_of_the_stored_rules_opens():
+    rules = Rules.model_validate_json(
+        '{"version": 1, "name": "plan", "tools": ["read"], "instructions": "Plan."}'
+    )
+    assert (rules.name, rules.tools, rules.instructions) == ("plan", ("read",), "Plan.")
 
 
 def test_no_presets_gives_an_example():

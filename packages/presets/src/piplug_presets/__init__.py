@@ -1,21 +1,23 @@
-"""Named models with a thinking level, a key away. Pi's saved default is never changed."""
+"""Named models, thinking levels, tools and instructions, a key away. Pi's saved default is never changed."""
 
 from functools import partial
 
 from piplug import Completion, Plugin, PluginError, Session
-from piplug.events import Handled, Input, SessionStart
+from piplug.events import Handled, Input, SessionStart, SessionTree
+from piplug_presets.rules import ActiveRules
 from piplug_presets.settings import Presets
 from piplug_presets.switcher import NUMBERED, Switcher
 
 plugin = Plugin("presets")
 settings = plugin.settings(Presets)
 flag = plugin.flag("preset", "Start on this preset", default="")
-switcher = plugin.state(lambda: Switcher(settings))
+active_rules = ActiveRules(plugin)
+switcher = plugin.state(lambda: Switcher(settings, active_rules))
 
 
 @plugin.command
 async def preset(pi: Session, args: str) -> None:
-    """Switch to a named model and thinking level."""
+    """Switch to a named model, thinking level, tools and instructions."""
     if name := args or await switcher.get(pi).pick(pi):
         await switcher.get(pi).use(pi, name)
 
@@ -57,7 +59,8 @@ for _number in range(1, NUMBERED + 1):
 
 
 @plugin.hook(restores=True)
-async def start_on_flag(pi: Session, event: SessionStart) -> None:
+async def started(pi: Session, event: SessionStart) -> None:
+    await active_rules.restore(pi)
     if event.reason not in ("startup", "new") or not flag.get(pi):
         return
     try:
@@ -66,6 +69,11 @@ async def start_on_flag(pi: Session, event: SessionStart) -> None:
         switcher.get(pi).unwanted = await pi.model()
         await hold_prompt.switch(pi, True)
         await pi.fail(f"--preset: {error}")
+
+
+@plugin.hook
+async def moved(pi: Session, event: SessionTree) -> None:
+    await active_rules.restore(pi)
 
 
 @plugin.hook(enabled=False)

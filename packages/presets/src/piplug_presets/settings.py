@@ -1,4 +1,4 @@
-"""The `presets` section of the settings: names, each with a model, a thinking level, or both."""
+"""The `presets` section of the settings: models, thinking levels, tools and instructions by name."""
 
 from typing import Annotated, Self
 
@@ -7,11 +7,23 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from piplug import PluginError, ThinkingLevel, one_line
 
 EXAMPLE = '"presets": {"fast": {"provider": "…", "model": "…", "thinkingLevel": "low"}}'
-_KEYS = {"provider": "provider", "model": "model", "thinkinglevel": "thinking_level"}
+_KEYS = {
+    "provider": "provider",
+    "model": "model",
+    "thinkinglevel": "thinking_level",
+    "tools": "tools",
+    "instructions": "instructions",
+}
+MAX_INSTRUCTIONS = 100_000
 
 
 def _folded(value: object) -> object:
     return value.strip().casefold() or None if isinstance(value, str) else value
+
+
+def _names(value: object) -> object:
+    """As in Pi's `--tools`, a text may list them with commas."""
+    return value.replace(",", " ").split() if isinstance(value, str) else value or ()
 
 
 class Preset(BaseModel):
@@ -20,6 +32,8 @@ class Preset(BaseModel):
     provider: str | None = None
     model: str | None = None
     thinking_level: Annotated[ThinkingLevel | None, BeforeValidator(_folded)] = None
+    tools: Annotated[tuple[str, ...], BeforeValidator(_names)] = ()
+    instructions: str | None = Field(None, max_length=MAX_INSTRUCTIONS)
 
     @model_validator(mode="before")
     @classmethod
@@ -31,19 +45,20 @@ class Preset(BaseModel):
         for key, value in given.items():
             known = _KEYS.get(key.strip().casefold().replace("_", ""))
             if known is None:
-                raise ValueError(f'"{key}" is not provider, model or thinkingLevel')
+                raise ValueError(f'"{key}" is not provider, model, thinkingLevel, tools or instructions')
             spelled[known] = value
         return spelled
 
     @model_validator(mode="after")
     def _names_something(self) -> Self:
-        if not self.model and (self.provider or not self.thinking_level):
+        if not self.model and (self.provider or not (self.thinking_level or self.tools or self.instructions)):
             raise ValueError("it needs a model")
         return self
 
     def __str__(self) -> str:
         model = f"{self.provider}/{self.model}" if self.provider else self.model
-        return " · ".join(filter(None, [model, self.thinking_level]))
+        extras = [", ".join(self.tools), "instructions" if self.instructions else ""]
+        return one_line(" · ".join(filter(None, [model, self.thinking_level, *extras])))
 
 
 class Presets(BaseModel):

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from piplug import Model, PluginError, Session, Settings, ThinkingLevel, one_line
 from piplug.views import Choice
 from piplug_presets.names import cycle_order, match_name
+from piplug_presets.rules import ActiveRules, Rules, rules_of
 from piplug_presets.settings import Preset, Presets
 
 NUMBERED = 5
+NONE = "none"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Position:
 @dataclass
 class Switcher:
     settings: Settings[Presets]
+    rules: ActiveRules
     unwanted: Model | None = None
     """The model that the session was left on when `--preset` failed."""
     _last: tuple[str, Position] | None = None
@@ -36,9 +39,15 @@ class Switcher:
 
     async def use(self, pi: Session, typed: str, *, quietly: bool = False) -> None:
         async with self._keys:
-            presets = self.settings.get(pi).required()
-            name = match_name(one_line(typed), list(presets))
-            outcome = await self._apply(pi, name, presets[name])
+            if typed.strip().casefold() == NONE and NONE not in map(
+                str.casefold, self.settings.get(pi).by_name
+            ):
+                await self.rules.set(pi, Rules())
+                self._last, outcome = None, "No preset limits the tools or adds instructions now."
+            else:
+                presets = self.settings.get(pi).required()
+                name = match_name(one_line(typed), list(presets))
+                outcome = await self._apply(pi, name, presets[name])
             if not quietly:
                 await pi.ui.notify(outcome)
 
@@ -84,6 +93,8 @@ class Switcher:
             Choice(name, name, f"{preset}{f' · alt+{number}' if number <= NUMBERED else ''}")
             for number, (name, preset) in enumerate(presets.items(), start=1)
         ]
+        if self.rules.get(pi).name and NONE not in presets:
+            choices.append(Choice(NONE, NONE, "every tool, and no instructions"))
         selected = list(presets).index(current) if current else 0
         return await pi.ui.menu("Preset", choices, selected=selected, search=len(choices) > 10)
 
@@ -92,16 +103,22 @@ class Switcher:
         here = Position(await pi.model(), await pi.thinking())
         if self._last and self._last[0] in presets and self._last[1] == here:
             return self._last[0]
-        return next((name for name, preset in presets.items() if here.fits(preset)), None)
+        if (ruling := self.rules.get(pi).name) in presets:
+            return ruling
+        plain = {name: it for name, it in presets.items() if not (it.tools or it.instructions)}
+        return next((name for name, preset in plain.items() if here.fits(preset)), None)
 
     async def _apply(self, pi: Session, name: str, preset: Preset) -> str:
-        if preset.model:
-            try:
+        try:
+            rules = await rules_of(pi, name, preset)
+            if preset.model:
                 await pi.set_model(await pi.find_model(preset.model, preset.provider))
-            except PluginError as error:
-                raise PluginError(f"The preset {name}: {error}") from None
+        except PluginError as error:
+            raise PluginError(f"The preset {name}: {error}") from None
+        await self.rules.set(pi, rules)
         wanted = preset.thinking_level
         here = Position(await pi.model(), await (pi.set_thinking(wanted) if wanted else pi.thinking()))
         self._last, self.unwanted = (name, here), None
         lacking = f" (it has no level {wanted})" if wanted not in (None, here.thinking) else ""
-        return f"Preset {name}: {here.model} · thinking {here.thinking}{lacking}"
+        tools = f" · only {', '.join(rules.tools)}" if rules.tools else ""
+        return f"Preset {name}: {here.model} · thinking {here.thinking}{lacking}{tools}"
