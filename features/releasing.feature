@@ -57,6 +57,8 @@ Feature: Releasing
     When the pull request is merged and built
     And the workflow tags, while GitHub refuses the second feature
     Then it fails with "GitHub is down"
-    When the workflow tags
+    And GitHub has no tag for the second feature
+    When a job is killed after it has pushed the tag for the second feature
+    And the workflow tags
     Then there is one GitHub release, with its notes, for the first feature, the second feature
     And nothing is due

@@ -36,9 +36,13 @@ if os.environ.get("GH_REFUSES") in words:
     sys.exit("GitHub is down")
 if words[:2] == ["pr", "list"]:
     print("7" if os.path.exists(log) else "")
+elif words[:2] == ["release", "list"]:
+    print(*(call[2] for call, _ in map(json.loads, open(log)) if call[0] == "release"), sep="\\n")
 else:
     if words[:2] == ["release", "create"]:
-        subprocess.run(["git", "tag", words[2], words[words.index("--target") + 1]], check=True)
+        pushed = subprocess.check_output(["git", "ls-remote", "--tags", "origin", words[2]])
+        if "--target" in words or not pushed:
+            sys.exit("HTTP 403: Resource not accessible by integration")
     print(json.dumps([words, sys.stdin.read()]), file=open(log, "a"))
 """
 
@@ -265,6 +269,17 @@ def releases(repository, env, whose):
     assert git(repository, "tag", "--points-at", "HEAD").split() == [
         it.tag for it in shipment.load(repository)
     ]
+
+
+@then(parsers.parse("GitHub has no tag for {who}"))
+def no_tag(repository, who):
+    assert git(repository, "ls-remote", "--tags", "origin", named(repository, who).tag) == ""
+
+
+@when(parsers.parse("a job is killed after it has pushed the tag for {who}"))
+def only_tagged(repository, who):
+    git(repository, "tag", named(repository, who).tag)
+    git(repository, "push", "origin", named(repository, who).tag)
 
 
 @then("nothing is due")

@@ -114,7 +114,9 @@ jobs:
         with:
           name: dist
           path: dist/
-      - run: python3 -m piplug_release tag
+      - run: |
+          gh auth setup-git
+          python3 -m piplug_release tag
         env:
           GH_TOKEN: ${{ github.token }}
           PYTHONPATH: release/src
