@@ -45,7 +45,7 @@ Feature: Installing
 
   Scenario: After one link, plain Pi follows uv tool
     Given a clone of my own
-    When I follow "With uv tool"
+    When I follow the README's first install command, with no virtual environment active
     Then Pi starts cleanly, with only that feature
     When the clone gets a newer kit, and the feature gets a command "newer"
     And I follow "Upgrading"

@@ -189,6 +189,14 @@ def follow(machine, heading):
     machine.follow(documented(heading), EXAMPLE)
 
 
+@when("I follow the README's first install command, with no virtual environment active")
+def follow_readme(pi, machine):
+    """A system's own Python may refuse every install, as Debian's does."""
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+    machine.follow(next(block for block in blocks if " install " in block).splitlines(), EXAMPLE)
+    assert not linked_python(link_path(pi.agent_dir)).is_relative_to(machine.venv)
+
+
 @when(parsers.re('I run "(?P<line>.*)"$'))
 def run(machine, line):
     machine.run(line)
