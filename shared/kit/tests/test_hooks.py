@@ -229,15 +229,14 @@ def test_only_what_a_hook_asks_for_crosses_the_wire(pi, plugin):
     plugin("""
         from piplug._host.server import Server
 
-        run = Server._run
+        hook = Server.hook
 
-        async def spy(self, operation, opened, args):
-            if operation == "hook":
-                with open("wire", "a") as file:
-                    print(json.dumps(args["event"]), file=file)
-            return await run(self, operation, opened, args)
+        async def spy(self, session, **request):
+            with open("wire", "a") as file:
+                print(json.dumps(request["event"]), file=file)
+            return await hook(self, session, **request)
 
-        Server._run = spy
+        Server.hook = spy
 
         @plugin.hook(enabled=False)
         async def stream(pi, event: MessageUpdate) -> None:

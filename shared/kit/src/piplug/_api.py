@@ -12,12 +12,12 @@ from piplug._plugin.output import cut
 from piplug._plugin.plugin import Plugin
 from piplug._plugin.tools import ToolOutput
 from piplug._plugin.topics import Topic
-from piplug._session.session import Session, ToolInfo
+from piplug._session.session import Session
 from piplug._session.stores import Entries, Flag, Memory, State
 from piplug._session.ui import UI
 from piplug._settings.files import read_document
 from piplug._settings.layers import AnyCase, Env, GlobalOnly, Layer, Settings
-from piplug._wire.totals import Totals
+from piplug._wire.protocol.records import ToolInfo, Totals
 from piplug.events import ToolCall
 from piplug.events._answers import Block
 

@@ -21,6 +21,7 @@ from piplug._plugin.commands import Command
 from piplug._plugin.plugin import Plugin
 from piplug._plugin.tools import Tool
 from piplug._settings.files import read_settings
+from piplug._wire.protocol.shapes import Manifest, PluginEntry
 
 _GUARDING = ("tool_call", "tool_result")
 
@@ -104,26 +105,26 @@ class Catalog:
                 faults.add(plain(str(error)))
         return faults
 
-    def manifest(self) -> Json:
+    def manifest(self) -> Manifest:
         inputs = self.setup._inputs
         entries = [self._entry(listing) for listing in self.listings if not listing.disabled]
         known = self.reported_by_pi()
         return {
             "plugins": [entry for entry in entries if entry],
             "problems": [problem for problem in self.problems if problem not in known],
-            "files": sorted(inputs.files),
-            "sections": sorted(inputs.sections),
+            "files": sorted(map(str, inputs.files)),
+            "sections": sorted((str(path), key) for path, key in inputs.sections),
             "variables": sorted(inputs.variables),
         }
 
-    def _entry(self, listing: Listing) -> Json | None:
+    def _entry(self, listing: Listing) -> PluginEntry | None:
         digest = hashlib.sha256(os.fsencode(listing.source.origin)).hexdigest()[:16]
         last_good = own_dir(self.setup.agent_dir) / "plugins" / f"{digest}.json"
         previous: Json = {}
         with suppress(SettingsError):
             previous = read_settings(last_good)
         if listing.plugin:
-            entry: Json = json.loads(json.dumps(_describe(listing, listing.plugin)))
+            entry: PluginEntry = json.loads(json.dumps(_describe(listing, listing.plugin)))
             if entry != previous:
                 with suppress(OSError):  # a read-only agent folder must not stop the plugins
                     replace_file(last_good, json.dumps(entry))
@@ -146,7 +147,7 @@ class Catalog:
         }
 
 
-def _describe(listing: Listing, plugin: Plugin) -> Json:
+def _describe(listing: Listing, plugin: Plugin) -> PluginEntry:
     flags = plugin._flags.values() if listing.source.kind != "project" else ()
     return {
         "name": plugin.name,
@@ -166,7 +167,7 @@ def _describe(listing: Listing, plugin: Plugin) -> Json:
             }
             for flag in flags
         ],
-        "hooks": [hook.describe() for hook in plugin._hooks.values()],
+        "hooks": [hook._entry() for hook in plugin._hooks.values()],
         "tools": [
             {
                 "name": tool.name,

@@ -1,9 +1,13 @@
 """The host's side of each request from the bridge."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
+
+from pydantic.alias_generators import to_snake
 
 from piplug._base.data import Json
 from piplug._base.errors import PluginError
@@ -14,114 +18,151 @@ from piplug._base.text import one_line, plain
 from piplug._host.catalog import Catalog
 from piplug._plugin.plugin import Plugin
 from piplug._plugin.topics import LISTENERS
-from piplug._session.session import Session
+from piplug._session.session import Session, open_children
+from piplug._wire import protocol
 from piplug._wire.channel import Channel
-from piplug._wire.connection import Facts, Live
+from piplug._wire.coding import read_fields
+from piplug._wire.connection import Connection
+from piplug._wire.protocol.records import Facts
+from piplug._wire.protocol.requests import Requests
+from piplug._wire.protocol.shapes import (
+    CompletionItem,
+    Drawing,
+    DrawnRow,
+    FailedRow,
+    HookReply,
+    Manifest,
+    RowRequest,
+    ToolReply,
+)
 from piplug.views._rows import ToolRun, draw_row
-from piplug.views._surfaces import Surfaces
 
+T = TypeVar("T")
 _MAX_COMPLETIONS = 200
 
 
 @dataclass(frozen=True)
 class _Open:
-    live: Live
+    connection: Connection
     catalog: Catalog
 
 
-class Server:
+class Server(Requests):
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._catalogs: dict[str | None, Catalog] = {}
         self._sessions: dict[int, _Open] = {}
 
-    async def handle(self, operation: str, session: int, args: Json) -> object:
-        match operation:
-            case "load":
-                project = args.get("project")
-                self._catalogs[project] = Catalog(
-                    Path(args["agentDir"]),
-                    Path(project) if project else None,
-                    partial(self._announce, args["fatal"]),
-                )
-                return self._catalogs[project].manifest()
-            case "open":
-                self._open(session, self._catalogs[args.get("project")], Facts.model_validate(args["facts"]))
-            case "close":
-                await self._close(session)
-            case _:
-                return await self._run(operation, self._sessions[session], args)
-        return None
+    async def handle(self, request: str, session: int, sent: Json) -> object:
+        name = to_snake(request)
+        return await getattr(self, name)(session, **read_fields(getattr(Requests, name), sent))
+
+    async def load(
+        self, session: int, *, agent_dir: str, fatal: dict[str, str], project: str | None = None
+    ) -> Manifest:
+        catalog = Catalog(Path(agent_dir), Path(project) if project else None, partial(self._announce, fatal))
+        self._catalogs[project] = catalog
+        return catalog.manifest()
 
     def _announce(self, fatal: dict[str, str], origin: str) -> None:
         """An import can end or hang the process. The bridge then starts another, and names the culprit."""
         if origin in fatal:
             raise PluginError(fatal[origin])
-        self._channel.post(0, "importing", {"origin": origin})
+        self._channel.post(0, protocol.importing, origin=origin)
 
-    def _open(self, session: int, catalog: Catalog, facts: Facts) -> None:
+    async def open(self, session: int, *, facts: Facts, project: str | None = None) -> None:
+        catalog = self._catalogs[project]
         told = {*catalog.problems}
 
         def warn(problem: str) -> None:
             if (text := plain(problem)) not in told:
                 told.add(text)
-                self._channel.post(session, "notify", {"text": text, "level": "warning"})
+                self._channel.post(session, protocol.notify, text=text, level="warning")
 
         setup = Setup(catalog.setup.agent_dir, catalog.setup.project, warn)
-        live = Live(facts, setup, partial(self._channel.request, session))
+        connection = Connection(self._channel, session, facts, setup)
         plugins = [listing.plugin for listing in catalog.running.values() if listing.plugin]
-        live.states[LISTENERS] = [listener for plugin in plugins for listener in plugin._listeners]
-        self._sessions[session] = _Open(live, catalog)
+        connection.state(LISTENERS, lambda: [it for plugin in plugins for it in plugin._listeners])
+        self._sessions[session] = _Open(connection, catalog)
 
-    async def _close(self, session: int) -> None:
-        if (opened := self._sessions.pop(session, None)) and (tasks := set(opened.live.tasks)):
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks, timeout=1)
+    async def close(self, session: int) -> None:
+        if opened := self._sessions.pop(session, None):
+            await opened.connection.close()
 
     async def close_all(self) -> None:
-        await asyncio.gather(*map(self._close, list(self._sessions)))
+        await asyncio.gather(*map(self.close, list(self._sessions)))
 
-    async def _run(self, operation: str, opened: _Open, args: Json) -> object:
+    async def hook(
+        self, session: int, *, plugin: str, name: str, event: Json, child: str | None = None
+    ) -> HookReply:
+        hook = _find(self._plugin(session, plugin)._hooks, name)
+        return await hook._run(self._enter(session, plugin, child), event)
+
+    async def tool(
+        self,
+        session: int,
+        *,
+        plugin: str,
+        name: str,
+        input: Json,
+        tool_call_id: str,
+        batch: str,
+        child: str | None = None,
+    ) -> ToolReply:
+        pi = self._enter(session, plugin, child)
+        pi.tool_call_id, pi.batch = tool_call_id, batch
+        return await _find(self._plugin(session, plugin)._tools, name).run(pi, input)
+
+    async def command(self, session: int, *, plugin: str, name: str, args: str) -> None:
+        command = _find(_find(self._sessions[session].catalog.running, plugin).commands, name)
+        await command.run(self._enter(session, plugin), args)
+
+    async def complete(self, session: int, *, plugin: str, name: str, typed: str) -> list[CompletionItem]:
+        command = _find(_find(self._sessions[session].catalog.running, plugin).commands, name)
+        offers = await command.complete(self._enter(session, plugin), typed)
+        return [
+            {
+                "value": plain(offer.value),
+                "label": one_line(offer.label or offer.value),
+                "description": one_line(offer.description),
+            }
+            for offer in offers[:_MAX_COMPLETIONS]
+        ]
+
+    async def shortcut(self, session: int, *, plugin: str, name: str) -> None:
+        await invoke(_find(self._plugin(session, plugin)._shortcuts, name), self._enter(session, plugin))
+
+    async def rows(
+        self, session: int, *, plugin: str, name: str, rows: list[RowRequest]
+    ) -> list[DrawnRow | FailedRow]:
+        return [_draw_stored(self._plugin(session, plugin), row) for row in rows]
+
+    async def redraw(self, session: int, *, plugin: str, name: str, width: int) -> Drawing:
+        return self._enter(session, plugin)._display.surfaces.redraw(name, width)
+
+    def _plugin(self, session: int, name: str) -> Plugin:
+        plugin = _find(self._sessions[session].catalog.running, name).plugin
+        assert plugin
+        return plugin
+
+    def _enter(self, session: int, plugin: str, child_id: str | None = None) -> Session:
+        """The `pi` for the request that is being served, which from now on ends with the session."""
+        connection = self._sessions[session].connection
         if task := asyncio.current_task():
-            opened.live.own(task)
-        listing = opened.catalog.running.get(args["plugin"])
-        plugin, name = listing and listing.plugin, args["name"]
-        child = opened.live.children.get(args.get("child", ""))
-        if "child" in args and child is None:
+            connection.own(task)
+        child = open_children(connection).get(child_id) if child_id else None
+        if child_id and child is None:
             raise asyncio.CancelledError  # it has closed, and this must not run as the leader
-        call = {"tool_call_id": args.get("toolCallId"), "batch": args.get("batch")}
-        pi = Session(opened.live, args["plugin"], child, **call)
-        if listing and plugin:
-            match operation:
-                case "hook" if name in plugin._hooks:
-                    return await plugin._hooks[name].run(pi, args["event"])
-                case "tool" if name in plugin._tools:
-                    return await plugin._tools[name].run(pi, args["input"])
-                case "rows":
-                    return [_draw_stored(plugin, row) for row in args["rows"]]
-                case "redraw":
-                    return Surfaces.of(opened.live).redraw(name, args["width"])
-                case "shortcut" if name in plugin._shortcuts:
-                    await invoke(plugin._shortcuts[name], pi)
-                    return None
-                case "command" if name in listing.commands:
-                    await listing.commands[name].run(pi, args["args"])
-                    return None
-                case "complete" if name in listing.commands:
-                    offers = await listing.commands[name].complete(pi, args["typed"])
-                    return [
-                        {
-                            "value": plain(offer.value),
-                            "label": one_line(offer.label or offer.value),
-                            "description": one_line(offer.description),
-                        }
-                        for offer in offers[:_MAX_COMPLETIONS]
-                    ]
+        return Session(connection, plugin, child)
+
+
+def _find(table: Mapping[str, T], name: str) -> T:
+    if name not in table:
         raise PluginError(f"{name} is no longer there. Run /reload.")
+    return table[name]
 
 
-def _draw_stored(plugin: Plugin, row: Json) -> Json:
+def _draw_stored(plugin: Plugin, row: RowRequest) -> DrawnRow | FailedRow:
     """One row of the transcript. A view that fails costs its own row and no other."""
     try:
         tool = plugin._tools.get(row["name"]) if row["isTool"] else None

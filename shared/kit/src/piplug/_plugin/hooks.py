@@ -13,6 +13,8 @@ from piplug._base.errors import PluginError
 from piplug._base.handlers import Handler, check_parameters, invoke
 from piplug._session.session import Session
 from piplug._session.stores import State
+from piplug._wire import protocol
+from piplug._wire.protocol.shapes import HookEntry, HookReply
 from piplug.events import ContextMessages, Event, SessionShutdown, SessionStart, ToolCall, ToolEvent
 
 
@@ -39,6 +41,8 @@ class HookOptions(TypedDict, total=False):
 
 
 class Hook:
+    """A function that handles one of Pi's events. `plugin.hook` and `plugin.gate` make one."""
+
     def __init__(self, key: str, function: Handler, options: HookOptions, *, gate: bool) -> None:
         check_parameters(function, "pi", "event")
         hints = get_type_hints(function)
@@ -57,9 +61,9 @@ class Hook:
 
     async def switch(self, pi: Session, on: bool) -> None:
         """Turn the hook on or off for this session. While it is off, it costs Pi nothing."""
-        await pi._call("switchHook", key=self.key, on=on)
+        await pi._connection.call(protocol.switch_hook, key=self.key, on=on)
 
-    def describe(self) -> Json:
+    def _entry(self) -> HookEntry:
         options = self._options
         timeout = options.get("timeout", 30)
         return {
@@ -77,7 +81,7 @@ class Hook:
             "textOnlyModel": options.get("text_only_model", False),
         }
 
-    async def run(self, pi: Session, raw: Json) -> Json:
+    async def _run(self, pi: Session, raw: Json) -> HookReply:
         field = self.event.editable
         before = field and copy.deepcopy(raw.get(to_camel(field)))
         event = self.event.model_validate(raw)
@@ -87,9 +91,9 @@ class Hook:
             # Pi runs ahead of a hook that only watches, and it should still see one event at a time.
             async with self._order.get(pi):
                 answer = await invoke(self._function, pi, event)
-        reply: Json = {}
+        reply: HookReply = {}
         if field and getattr(event, field) != before:
-            reply["edit"] = [to_camel(field), getattr(event, field)]
+            reply["edit"] = (to_camel(field), getattr(event, field))
         if answer is not None:
             if not isinstance(answer, self.event.answers):
                 allowed = "".join(f"{kind.__name__} or " for kind in self.event.answers)

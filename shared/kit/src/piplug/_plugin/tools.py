@@ -16,6 +16,7 @@ from piplug._base.setup import Setup
 from piplug._plugin.output import fit_output
 from piplug._plugin.schema import arguments_model, compact_schema, read_docstring
 from piplug._session.session import Session
+from piplug._wire.protocol.shapes import ToolReply
 from piplug.messages import Content, ImagePart, TextPart, parts
 from piplug.views._rows import ToolView
 
@@ -65,7 +66,7 @@ class Tool:
         self.view = view
         self.when = when
 
-    async def run(self, pi: Session, given: Json) -> Json:
+    async def run(self, pi: Session, given: Json) -> ToolReply:
         if self._leader_only and pi.is_child:
             raise PluginError(f"Only the main session may use {self.name}.")
         try:

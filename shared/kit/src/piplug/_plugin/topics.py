@@ -9,7 +9,6 @@ from pydantic import BaseModel, ValidationError
 
 from piplug._base.data import Json, explain
 from piplug._base.errors import PluginError
-from piplug._base.failures import describe_failure
 from piplug._base.handlers import check_name, check_parameters, invoke
 from piplug._session.session import Session
 from piplug._session.stores import State
@@ -30,9 +29,9 @@ class Listener:
 
     async def hear(self, pi: Session, data: Json) -> None:
         try:
-            await invoke(self._function, Session(pi._live, self._plugin, pi.child), self._read(data))
+            await invoke(self._function, Session(pi._connection, self._plugin, pi.child), self._read(data))
         except Exception as error:
-            pi.setup.warn(f"{self._plugin}: {describe_failure(error)}")
+            pi._connection.report(self._plugin, error)
 
     def _read(self, data: Json) -> BaseModel:
         try:
@@ -46,6 +45,8 @@ LISTENERS: State[list[Listener]] = State(list)
 
 @dataclass(frozen=True)
 class Topic(Generic[M]):
+    """Something that a plugin announces. `plugin.topic` makes one."""
+
     name: str
 
     async def announce(self, pi: Session, record: M) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Literal, TypeVar, cast
+from typing import Generic, TypeVar, cast
 
 from pydantic import BaseModel, ValidationError
 
@@ -10,6 +10,8 @@ from piplug._base.data import explain, revealed
 from piplug._base.errors import PluginError
 from piplug._base.records import storable
 from piplug._session.session import Session
+from piplug._wire import protocol
+from piplug._wire.protocol.shapes import Lifetime
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -23,10 +25,8 @@ class State(Generic[T]):
     factory: Callable[[], T]
 
     def get(self, pi: Session) -> T:
-        states = pi._live.states
-        if self not in states:
-            states.setdefault(self, self.factory())
-        return cast(T, states[self])
+        """This session's object."""
+        return pi._connection.state(self, self.factory)
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,19 @@ class Memory(Generic[M]):
 
     key: str
     model: type[M]
-    lasts: Literal["session", "process"]
+    lasts: Lifetime
 
     async def get(self, pi: Session) -> M:
-        return self.model.model_validate(await pi._call("recall", key=self.key, lasts=self.lasts) or {})
+        """The value that was set last, or the model's defaults."""
+        return self.model.model_validate(
+            await pi._connection.call(protocol.recall, key=self.key, lasts=self.lasts) or {}
+        )
 
     async def set(self, pi: Session, value: M) -> None:
-        await pi._call("remember", key=self.key, lasts=self.lasts, value=revealed(storable(value)))
+        """Replace the value."""
+        await pi._connection.call(
+            protocol.remember, key=self.key, lasts=self.lasts, value=revealed(storable(value))
+        )
 
 
 @dataclass(frozen=True)
@@ -52,17 +58,19 @@ class Entries(Generic[M]):
     model: type[M]
 
     async def append(self, pi: Session, record: M) -> None:
-        await pi._call("appendEntry", kind=self.kind, data=storable(record))
+        """Add a record at the end of the current branch."""
+        await pi._connection.call(protocol.append_entry, kind=self.kind, data=storable(record))
 
     async def all(self, pi: Session) -> list[M]:
         """Those on the current branch, oldest first."""
         return await self._read(pi, None)
 
     async def last(self, pi: Session) -> M | None:
+        """The newest on the current branch, if there is one."""
         return next(iter(await self._read(pi, 1)), None)
 
     async def _read(self, pi: Session, last: int | None) -> list[M]:
-        stored = await pi._call("entries", kind=self.kind, last=last)
+        stored = await pi._connection.call(protocol.entries, kind=self.kind, last=last)
         try:
             return [self.model.model_validate(data) for data in stored]
         except ValidationError as error:
@@ -73,9 +81,12 @@ class Entries(Generic[M]):
 
 @dataclass(frozen=True)
 class Flag(Generic[F]):
+    """An option on Pi's command line."""
+
     name: str
     description: str
     default: F
 
     def get(self, pi: Session) -> F:
-        return cast(F, pi._live.facts.flags.get(self.name, self.default))
+        """What was typed, or the default."""
+        return cast(F, pi._connection.facts.flags.get(self.name, self.default))

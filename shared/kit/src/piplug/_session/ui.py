@@ -2,20 +2,20 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from typing import Any, TypeVar, overload
 
 from pydantic import SecretStr
 
 from piplug._base.models import Model
 from piplug._base.text import one_line, plain
 from piplug._session.alerts import AlertProtocol, alert_sequence
+from piplug._wire import protocol
+from piplug._wire.protocol import write_escape
+from piplug._wire.protocol.records import FooterFacts
+from piplug._wire.protocol.shapes import Level
 from piplug.views._blocks import View, as_text
-from piplug.views._footers import FooterFacts, keep_footer
+from piplug.views._display import Display
 from piplug.views._panels import Choice, Pane, ask_in_panel, describe_choices
-from piplug.views._surfaces import Surfaces
-
-if TYPE_CHECKING:
-    from piplug._session.session import Session
 
 T = TypeVar("T")
 
@@ -24,38 +24,33 @@ class UI:
     """Text is shown as text: escape codes are removed. Dialogs take turns, and close if the caller is
     cancelled. With no user (`pi.has_ui` is false) they answer at once as if dismissed."""
 
-    def __init__(self, pi: "Session") -> None:
-        self._pi = pi
+    def __init__(self, display: Display) -> None:
+        self._display = display
+        self._connection = display.connection
 
-    async def notify(self, text: str, level: Literal["info", "warning", "error"] = "info") -> None:
+    async def notify(self, text: str, level: Level = "info") -> None:
         """In print and JSON modes this goes to standard error."""
-        await self._pi._call("notify", text=self._signed(text), level=level)
+        await self._display.notify(text, level)
 
     async def status(self, text: str | None, *, key: str = "") -> None:
         """Show a few words in the footer; None clears them. `key` tells a plugin's statuses apart."""
-        await self._pi._call("status", key=self._key(key), text=text and one_line(text))
+        await self._connection.call(
+            protocol.status, key=self._display.own_key(key), text=text and one_line(text)
+        )
 
     async def widget(self, view: View | None, *, key: str = "", below: bool = False) -> None:
         """Keep a view above or below the editor; None removes it. Print and JSON modes have no widgets."""
-        key, surfaces = self._key(key), Surfaces.of(self._pi._live)
-        shown: dict[str, object] = {}
-        if view is None:
-            surfaces.remove(key)
-        elif self._pi.mode == "tui":
-            shown["drawing"] = surfaces.put(key, view)
-        else:
-            shown["lines"] = as_text(view).split("\n")
-        await self._pi._call("widget", key=key, plugin=self._pi._plugin, below=below, **shown)
+        await self._display.widget(view, key, below=below)
 
     async def footer(self, draw: Callable[[FooterFacts], View]) -> None:
         """Take the place of Pi's footer until cancelled or replaced. Outside the terminal, return at once."""
-        if self._pi.mode == "tui":
-            await keep_footer(self._pi, draw)
+        if self._display.in_terminal:
+            await self._display.keep_footer(draw)
 
     async def alert(self, title: str, body: str, protocol: AlertProtocol = "osc777") -> None:
         """Ask the terminal for a desktop notification. Outside the terminal, nothing is written."""
         sequence = alert_sequence(title, body, protocol, tmux=bool(os.environ.get("TMUX")))
-        await self._pi._call("writeEscape", sequence=sequence)
+        await self._connection.call(write_escape, sequence=sequence)
 
     def pane(
         self,
@@ -70,7 +65,7 @@ class UI:
         `prompt` adds an input line with that placeholder. `keys` maps keys to the hints shown for them;
         Escape closes the pane unless it is one of them.
         """
-        return Pane(self._pi, title, prompt, keys or {}, height)
+        return Pane(self._display, title, prompt, keys or {}, height)
 
     async def menu(
         self,
@@ -83,35 +78,46 @@ class UI:
     ) -> T | None:
         """Like `select`, with descriptions, a view that scrolls above the choices, and a search line."""
         offered = [Choice(*pair) for pair in choices.items()] if isinstance(choices, Mapping) else choices
-        if self._pi.mode != "tui":
+        if not self._display.in_terminal:
             heading = title if body is None else f"{title}\n\n{as_text(body)}"
             index = await self._pick(heading, [choice.label for choice in offered])
         else:
             prompt = "Type to search" if search else None
-            settings = {"choices": describe_choices(offered), "selected": selected, "prompt": prompt}
-            index = (await ask_in_panel(self._pi, self._signed(title), body, search=search, **settings)).get(
-                "index"
+            shown = describe_choices(offered)
+            action = await ask_in_panel(
+                self._display,
+                title,
+                body,
+                {"choices": shown, "selected": selected, "search": search, "prompt": prompt},
             )
+            index = action.get("index")
         return None if index is None else offered[index].value
 
     async def pick_model(self, title: str, models: Sequence[Model] | None = None) -> Model | None:
         """Search `models`, or all that the user has credentials for."""
         choices = [
             Choice(str(model), model, f"${model.cost.input:g} in, ${model.cost.output:g} out · {model.name}")
-            for model in (await self._pi.models() if models is None else models)
+            for model in (await self._connection.call(protocol.models) if models is None else models)
         ]
         return await self.menu(title, choices, search=True)
 
     async def secret(self, title: str) -> SecretStr | None:
         """Ask for one line that shows as dots. An RPC client gets an ordinary input dialog."""
-        if self._pi.mode != "tui":
+        if not self._display.in_terminal:
             typed = await self.input(title)
         else:
-            typed = (await ask_in_panel(self._pi, self._signed(title), prompt="", secret=True)).get("text")
+            typed = (await ask_in_panel(self._display, title, None, {"prompt": "", "secret": True})).get(
+                "text"
+            )
         return SecretStr(typed.strip()) if typed and typed.strip() else None
 
     async def confirm(self, title: str, message: str = "") -> bool:
-        return bool(await self._pi._call("confirm", title=self._signed(title), message=plain(message)))
+        """Ask yes or no. Dismissing it means no."""
+        return bool(
+            await self._connection.call(
+                protocol.confirm, title=self._display.signed(title), message=plain(message)
+            )
+        )
 
     @overload
     async def select(self, title: str, options: Mapping[str, T]) -> T | None: ...
@@ -130,41 +136,33 @@ class UI:
             while shown in places:  # Pi answers with the label, so no two may be the same
                 shown += " "
             places[shown] = index
-        return places.get(await self._pi._call("select", title=self._signed(title), options=list(places)))
+        chosen = await self._connection.call(
+            protocol.select, title=self._display.signed(title), options=list(places)
+        )
+        return None if chosen is None else places.get(chosen)
 
     async def input(self, title: str, placeholder: str = "") -> str | None:
         """Ask for one line."""
-        return _text(
-            await self._pi._call("input", title=self._signed(title), placeholder=one_line(placeholder))
+        return await self._connection.call(
+            protocol.input, title=self._display.signed(title), placeholder=one_line(placeholder)
         )
 
     async def edit(self, title: str, text: str = "") -> str | None:
         """Ask for several lines, starting from `text`."""
-        return _text(await self._pi._call("edit", title=self._signed(title), text=plain(text)))
+        return await self._connection.call(protocol.edit, title=self._display.signed(title), text=plain(text))
 
     async def editor_text(self) -> str:
         """What the user has typed and not sent. Empty outside the terminal."""
-        return str(await self._pi._call("editorText"))
+        return await self._connection.call(protocol.editor_text)
 
     async def set_editor_text(self, text: str) -> None:
         """Replace it, without sending. In print and JSON modes this goes to standard error."""
-        await self._pi._call("setEditorText", text=plain(text))
+        await self._connection.call(protocol.set_editor_text, text=plain(text))
 
     async def copy(self, text: str) -> None:
         """Put it on the clipboard. Outside the terminal, or with no clipboard, it raises `PiError`."""
-        await self._pi._call("copy", text=plain(text))
+        await self._connection.call(protocol.copy, text=plain(text))
 
     async def wait_for_key(self) -> None:
         """Return at the next key press or paste, which Pi still gets. Outside the terminal, never."""
-        await self._pi._call("waitForKey")
-
-    def _signed(self, text: str) -> str:
-        child = self._pi.child
-        return plain(f"[{child.name}] {text}" if child else text)
-
-    def _key(self, key: str) -> str:
-        return f"{self._pi._plugin}.{key}" if key else self._pi._plugin
-
-
-def _text(answer: object) -> str | None:
-    return answer if isinstance(answer, str) else None
+        await self._connection.call(protocol.wait_for_key)

@@ -8,14 +8,29 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, BinaryIO, Self
+from typing import Any, BinaryIO, ParamSpec, Self
 
 from piplug._base.data import Json, jsonable
 from piplug._base.errors import PiError
 from piplug._base.failures import describe_failure
-from piplug._wire.connection import OnPart
+from piplug._wire.coding import wire_fields, wire_name
 
+P = ParamSpec("P")
+OnPart = Callable[[Any], None]
 Serve = Callable[[str, int, Json], Awaitable[object]]
+
+
+class _Answer(asyncio.Future[Any]):
+    """The bridge hears of a cancellation at once, and so before any request that follows it."""
+
+    def __init__(self, on_cancel: Callable[[], None]) -> None:
+        super().__init__()
+        self._on_cancel = on_cancel
+
+    def cancel(self, msg: object = None) -> bool:
+        if cancelled := super().cancel(msg):
+            self._on_cancel()
+        return cancelled
 
 
 class Channel:
@@ -53,26 +68,30 @@ class Channel:
 
         threading.Thread(target=read, name="piplug-channel", daemon=True).start()
 
-    async def request(self, session: int, operation: str, arguments: Json, on_part: OnPart | None) -> Any:
+    def request(
+        self, session: int, operation: str, fields: Json, on_part: OnPart | None = None
+    ) -> asyncio.Future[Any]:
+        """Send it now. Cancelling the answer cancels the request."""
         if self._closed:
             raise PiError("Pi has ended.")
         number = next(self._ids)
-        self._send({"id": number, "op": operation, "session": session, "args": arguments})
-        self._waiting[number] = answer = asyncio.get_running_loop().create_future()
+        self._send({"id": number, "op": operation, "session": session, "args": fields})
+        self._waiting[number] = answer = _Answer(lambda: self._cancel(number))
         if on_part:
             self._listeners[number] = on_part
-        try:
-            return await answer
-        except asyncio.CancelledError:
-            self._send({"cancel": number})
-            raise
-        finally:
-            del self._waiting[number]
-            self._listeners.pop(number, None)
+        return answer
 
-    def post(self, session: int, operation: str, arguments: Json) -> None:
+    def post(self, session: int, operation: Callable[P, None], /, *_: P.args, **fields: P.kwargs) -> None:
         """A request that wants no answer. Safe from any thread."""
-        self._send({"op": operation, "session": session, "args": arguments})
+        self._send({"op": wire_name(operation.__name__), "session": session, "args": wire_fields(fields)})
+
+    def _cancel(self, number: int) -> None:
+        self._forget(number)
+        self._send({"cancel": number})
+
+    def _forget(self, number: int) -> asyncio.Future[Any] | None:
+        self._listeners.pop(number, None)
+        return self._waiting.pop(number, None)
 
     def _send(self, message: Json) -> None:
         line = json.dumps(message, default=jsonable, allow_nan=False, separators=(",", ":"))
@@ -92,7 +111,7 @@ class Channel:
         elif "part" in message:
             if listener := self._listeners.get(message["re"]):
                 listener(message["part"])
-        elif (answer := self._waiting.get(message["re"])) and not answer.done():
+        elif answer := self._forget(message["re"]):
             if "error" in message:
                 answer.set_exception(PiError(message["error"]))
             else:

@@ -3,29 +3,36 @@
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from piplug._session.session import Session
+from piplug._wire import protocol
+from piplug._wire.protocol.shapes import GatedResult
 from piplug.agents._child import SWEEPER
 
 
 @dataclass(frozen=True)
 class ShellResult:
+    """How a command ended. It is `ok` if it exited with 0."""
+
     ok: bool
     output: str
     """As Pi's bash tool gives it. For a refused command, the gate's reason."""
     refused: bool = False
 
 
-async def _gated(pi: Session, tool: str, arguments: dict[str, object], cwd: Path, mark: str | None) -> Any:
-    child = pi.child and pi.child.id
-    return await pi._call("gatedCall", child=child, tool=tool, input=arguments, cwd=cwd, mark=mark)
+async def _gated(
+    pi: Session, tool: str, arguments: dict[str, object], cwd: Path, mark: str | None
+) -> GatedResult:
+    child = pi.child.id if pi.child else None
+    return await pi._connection.call(
+        protocol.gated_call, child=child, tool=tool, input=arguments, cwd=cwd, mark=mark
+    )
 
 
 async def refusal(pi: Session, tool: str, /, **arguments: object) -> str | None:
     """Why the gates would refuse this call; None if they allow it. Nothing runs, but a gate may ask."""
     verdict = await _gated(pi, tool, arguments, pi.cwd, None)
-    return str(verdict["refusal"]) if "refusal" in verdict else None
+    return verdict.get("refusal")
 
 
 async def shell(pi: Session, command: str, *, cwd: Path | None = None, timeout: float = 600) -> ShellResult:

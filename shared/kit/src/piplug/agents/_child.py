@@ -5,16 +5,17 @@ import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from piplug import events
-from piplug._base.data import Data, Json
 from piplug._base.errors import PiError, PluginError
-from piplug._base.failures import describe_failure
 from piplug._base.models import Model, ThinkingLevel
 from piplug._base.text import one_line
-from piplug._session.session import Delivery, Session
+from piplug._session.session import Session, open_children
 from piplug._session.stores import State
+from piplug._wire import protocol
+from piplug._wire.protocol.records import Outcome
+from piplug._wire.protocol.shapes import Delivery
 from piplug.agents._processes import Sweeper
 from piplug.messages import Content, ImagePart, Message, TextPart, parts
 
@@ -28,21 +29,6 @@ _WATCHABLE = (
     *(events.ToolExecutionStart, events.ToolExecutionUpdate, events.ToolExecutionEnd),
     *(events.AgentStart, events.AgentEnd, events.AgentSettled),
 )
-
-
-class Outcome(Data):
-    """How a run ended, with its last reply and what all of its requests took."""
-
-    status: Literal["completed", "length", "aborted", "error"]
-    text: str
-    error: str | None = None
-    limit: Literal["turns", "cost"] | None = None
-    """Which of `prompt`'s limits aborted the run."""
-    cost: float
-    input_tokens: int
-    """Not counting `cached_tokens`."""
-    cached_tokens: int
-    output_tokens: int
 
 
 class Child:
@@ -66,7 +52,7 @@ class Child:
     @property
     def session(self) -> Session:
         """The `pi` that its tools get. `shell`, `refusal` and `spawn` then act with its rights."""
-        return Session(self._pi._live, self._pi._plugin, self)
+        return Session(self._pi._connection, self._pi._plugin, self)
 
     async def prompt(
         self, content: Content, *, max_turns: int | None = None, max_cost: float | None = None
@@ -78,18 +64,22 @@ class Child:
         said = parts(content)
         text = "\n\n".join(filter(None, [self._role, *(it.text for it in said if isinstance(it, TextPart))]))
         images, self._role = [it for it in said if isinstance(it, ImagePart)], ""
-        limits = {"maxTurns": max_turns, "maxCost": max_cost}
-        return Outcome.model_validate(
-            await self._pi._call("promptChild", id=self.id, text=text, images=images, **limits)
+        return await self._pi._connection.call(
+            protocol.prompt_child,
+            id=self.id,
+            text=text,
+            images=images,
+            max_turns=max_turns,
+            max_cost=max_cost,
         )
 
     async def steer(self, text: str, *, when: Delivery = "steer") -> bool:
         """Add a message after the current tool calls, or as a `followUp`. False if no run is going."""
-        return bool(await self._pi._call("steerChild", id=self.id, text=text, deliverAs=when))
+        return await self._pi._connection.call(protocol.steer_child, id=self.id, text=text, deliver_as=when)
 
     async def abort(self) -> None:
         """End the current run; its `prompt` then returns. The child can be prompted again."""
-        await self._pi._call("abortChild", id=self.id)
+        await self._pi._connection.call(protocol.abort_child, id=self.id)
 
     async def watch(
         self, listener: Callable[[Any], object], *kinds: type[events.Event]
@@ -100,20 +90,21 @@ class Child:
                 f"A child has no {unknown[0]}. Use {', '.join(it.__name__ for it in _WATCHABLE)}."
             )
         by_name = {kind.pi_name(): kind for kind in kinds}
-
-        def take(raw: Json) -> None:
-            try:
-                listener(by_name[raw["type"]].model_validate(raw))
-            except Exception as error:
-                self._pi.setup.warn(f"{self._pi._plugin}: {describe_failure(error)}")
+        connection, plugin = self._pi._connection, self._pi._plugin
+        happened = connection.stream(
+            protocol.watch_child, id=self.id, omit={name: kind.bulky for name, kind in by_name.items()}
+        )
 
         async def listen() -> None:
             with suppress(PiError):  # it closed first
-                omit = {name: kind.bulky for name, kind in by_name.items()}
-                await self._pi._call("watchChild", take, id=self.id, omit=omit)
+                async for raw in happened:
+                    try:
+                        listener(by_name[raw["type"]].model_validate(raw))
+                    except Exception as error:
+                        connection.report(plugin, error)
 
         task = self._pi.start_task(listen())
-        await asyncio.sleep(0)  # its request must go out before a prompt does
+        task.add_done_callback(lambda _: happened.close())
         return task
 
     async def close(self) -> None:
@@ -124,7 +115,7 @@ class Child:
 
     async def _keep(self) -> None:
         """A task of the session, so that the session's end and Pi's death both reach the clean-up."""
-        children = self._pi._live.children
+        children = open_children(self._pi._connection)
         ran_shell = True
         try:
             await self._closing.wait()
@@ -132,7 +123,7 @@ class Child:
         finally:
             try:
                 with suppress(PiError):
-                    ran_shell = await self._pi._call("closeChild", id=self.id)
+                    ran_shell = await self._pi._connection.call(protocol.close_child, id=self.id)
             finally:
                 children.pop(self.id, None)
                 if ran_shell:
@@ -164,7 +155,7 @@ async def spawn(
     it; `system` then leads its first prompt instead of joining the system prompt. `history` is what an
     earlier child said and was told, to go on from.
     """
-    children = pi._live.children
+    children = open_children(pi._connection)
     if len(children) >= MAX_CHILDREN:
         raise PluginError(f"{MAX_CHILDREN} child sessions are open, which is the limit. Close some first.")
     folder = pi.cwd / cwd if cwd else pi.cwd
@@ -174,16 +165,16 @@ async def spawn(
     child = Child(pi, one_line(name), folder, chosen)
     children[child.id] = child
     try:
-        started = await pi._call(
-            "spawn",
+        started = await pi._connection.call(
+            protocol.spawn,
             id=child.id,
             plugin=pi._plugin,
             name=child.name,
-            parent=child.parent and child.parent.id,
+            parent=child.parent.id if child.parent else None,
             fork=fork,
             history=history,
             cwd=folder,
-            model=chosen and {"provider": chosen.provider, "id": chosen.id},
+            model={"provider": chosen.provider, "id": chosen.id} if chosen else None,
             thinking=thinking,
             system="" if fork else system,
             tools=tools,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from piplug._session.session import Session
 from piplug._session.stores import State
+from piplug._wire import protocol
 
 _NO, _NOW, _ALWAYS = "Do not trust", "Trust for this session", "Always trust, with its Pi extensions"
 
@@ -27,10 +28,10 @@ async def project_trusted(pi: Session, question: str | None = None) -> bool:
     pi, decision = pi.leader, _DECISION.get(pi)
     async with decision.asking:
         if decision.trusted is None:
-            decision.trusted = await pi._call("trustDecision")
+            decision.trusted = await pi._connection.call(protocol.trust_decision)
         if decision.trusted is None and question and pi.has_ui:
             answer = await pi.ui.select(f"Trust this project?\n{pi.cwd}\n\n{question}", [_NO, _NOW, _ALWAYS])
             if answer == _ALWAYS:
-                await pi._call("saveTrust")
+                await pi._connection.call(protocol.save_trust)
             decision.trusted = answer in (_NOW, _ALWAYS)
     return bool(decision.trusted)

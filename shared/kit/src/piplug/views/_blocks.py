@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias, Union
 
-from piplug._base.data import Json
 from piplug._base.text import plain
+from piplug._wire.protocol.shapes import Drawing, StripSegment
 from piplug.views._styles import parse_style
 
 if TYPE_CHECKING:
@@ -67,36 +67,44 @@ def _leaves(view: View) -> Iterator[Union[str, Markdown, Styled, Strip, "Rendera
         yield view  # type: ignore[misc]
 
 
-def draw(view: View, width: int, max_lines: int | None = None) -> Json:
+def draw(view: View, width: int, max_lines: int | None = None) -> Drawing:
     """`width` comes back in the drawing only if it mattered; the bridge then asks again on a resize."""
-    drawing: Json = {"blocks": []}
+    drawing: Drawing = {"blocks": []}
+    add = drawing["blocks"].append
     for leaf in _leaves(view):
         if isinstance(leaf, str):
-            block: Json = {"spans": [(plain(leaf), {})], "wrap": True}
+            add({"spans": [(plain(leaf), {})], "wrap": True})
         elif isinstance(leaf, Styled):
-            block = {"spans": leaf.spans, "wrap": leaf.wrap}
+            add({"spans": leaf.spans, "wrap": leaf.wrap})
         elif isinstance(leaf, Strip):
-            segments = [{"spans": text.spans, "priority": priority} for text, priority in leaf.segments]
-            block = {"segments": segments, "separator": leaf.separator.spans}
+            segments = [StripSegment(spans=text.spans, priority=priority) for text, priority in leaf.segments]
+            add({"segments": segments, "separator": leaf.separator.spans})
         elif isinstance(leaf, Markdown):
-            block = {"markdown": plain(leaf.text)}
+            add({"markdown": plain(leaf.text)})
         else:
             from piplug.views._rich import lay_out
 
-            block = {"lines": lay_out(leaf, width, max_lines)}
+            add({"lines": lay_out(leaf, width, max_lines)})
             drawing["width"] = width
-        drawing["blocks"].append(block)
     return drawing
 
 
 def as_text(view: View) -> str:
     """The form that a view has outside the terminal."""
-    lines = []
-    leaves = [leaf._whole() if isinstance(leaf, Strip) else leaf for leaf in _leaves(view)]
-    for block in draw(leaves, PLAIN_WIDTH)["blocks"]:
-        if "markdown" in block:
-            lines.append(block["markdown"])
-        else:
-            for spans in block["lines"] if "lines" in block else [block["spans"]]:
-                lines.append("".join(text for text, _ in spans).rstrip(" "))
-    return "\n".join(lines)
+    return "\n".join(line for leaf in _leaves(view) for line in _plain_lines(leaf))
+
+
+def _plain_lines(leaf: Union[str, Markdown, Styled, Strip, "RenderableType"]) -> list[str]:
+    if isinstance(leaf, Markdown):
+        return [plain(leaf.text)]
+    if isinstance(leaf, str):
+        leaf = Styled(leaf)
+    if isinstance(leaf, Strip):
+        leaf = leaf._whole()
+    if isinstance(leaf, Styled):
+        lines = [leaf.spans]
+    else:
+        from piplug.views._rich import lay_out
+
+        lines = lay_out(leaf, PLAIN_WIDTH, None)
+    return ["".join(text for text, _ in spans).rstrip(" ") for spans in lines]

@@ -6,16 +6,15 @@ import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
-from piplug._base.data import Json
 from piplug._base.errors import PiError
 from piplug._base.text import one_line
+from piplug._wire import protocol
+from piplug._wire.protocol.shapes import PanelAction, PanelChoice, PanelSettings
+from piplug._wire.stream import Stream
 from piplug.views._blocks import View, as_text
-from piplug.views._surfaces import Surfaces
-
-if TYPE_CHECKING:
-    from piplug._session.session import Session
+from piplug.views._display import Display
 
 T = TypeVar("T", covariant=True)
 _FRAME = 1 / 40
@@ -25,6 +24,8 @@ _RPC_FRAME = 1 / 10
 
 @dataclass(frozen=True)
 class Choice(Generic[T]):
+    """One line of a menu or a pane: its label, the value that choosing it gives, and a description."""
+
     label: str
     value: T
     description: str = ""
@@ -39,6 +40,8 @@ class Entered:
 
 @dataclass(frozen=True)
 class Chosen:
+    """The user pressed Enter on the choice with this value."""
+
     value: Any
 
 
@@ -50,24 +53,27 @@ class Pressed:
     value: Any = None
 
 
-def describe_choices(choices: Sequence[Choice[Any]]) -> list[Json]:
+def describe_choices(choices: Sequence[Choice[Any]]) -> list[PanelChoice]:
     return [
         {"value": str(index), "label": one_line(it.label), "description": one_line(it.description)}
         for index, it in enumerate(choices)
     ]
 
 
-async def ask_in_panel(pi: "Session", title: str, body: View | None = None, **settings: object) -> Json:
+async def ask_in_panel(
+    display: Display, title: str, body: View | None, settings: PanelSettings
+) -> PanelAction:
     """Show a panel as a dialog, and return the one thing that the user did; nothing if dismissed."""
-    key, surfaces = uuid.uuid4().hex, Surfaces.of(pi._live)
-    drawing = None if body is None else surfaces.put(key, body)
+    key = uuid.uuid4().hex
+    settings["title"] = one_line(display.signed(title))
+    settings["body"] = None if body is None else display.surfaces.put(key, body)
     try:
-        answer = await pi._call(
-            "askInPanel", key=key, plugin=pi._plugin, title=one_line(title), body=drawing, **settings
+        return (
+            await display.connection.call(protocol.ask_in_panel, key=key, plugin=display.plugin, **settings)
+            or {}
         )
     finally:
-        surfaces.remove(key)
-    return answer or {}
+        display.surfaces.remove(key)
 
 
 class Pane:
@@ -77,58 +83,58 @@ class Pane:
     """
 
     def __init__(
-        self, pi: "Session", title: str, prompt: str | None, keys: Mapping[str, str], height: float
+        self, display: Display, title: str, prompt: str | None, keys: Mapping[str, str], height: float
     ) -> None:
-        self._pi = pi
+        self._display = display
         self._key = uuid.uuid4().hex
-        self._opening: Json = {
+        self._opening: PanelSettings = {
             "title": one_line(title),
             "prompt": prompt and one_line(prompt),
             "height": height,
+            "keys": {key: one_line(hint) for key, hint in keys.items()},
         }
-        self._opening["keys"] = {key: one_line(hint) for key, hint in keys.items()}
-        self._actions: asyncio.Queue[Entered | Chosen | Pressed | None] = asyncio.Queue()
+        self._actions: Stream[Entered | Chosen | Pressed | None, None] | None = None
         self._view: View = ""
-        self._changes: Json = {}
+        self._changes: PanelSettings = {}
         self._new_choices: Sequence[Choice[Any]] | None = None
         # A key may be pressed on a list that has just been replaced, so the last few are kept.
         self._lists: dict[int, Sequence[Choice[Any]]] = {}
         self._sent_at = 0.0
         self._flushing: asyncio.Task[None] | None = None
-        self._showing: asyncio.Task[None] | None = None
         self.closed = asyncio.Event()
         """Set once the pane has closed, to stop work that only it would show."""
 
     async def __aenter__(self) -> Self:
-        if self._pi.mode == "tui":
-            self._showing = self._pi.start_task(self._stay_open())
-            await asyncio.sleep(0)  # the request that opens it must go out before any change
-        else:
-            self._actions.put_nowait(None)
+        display = self._display
+        if display.in_terminal:
+            opened = display.connection.stream(
+                protocol.open_pane, key=self._key, plugin=display.plugin, **self._opening
+            )
+            self._actions = opened.map(self._read)
+            self._actions.on_end(self.closed.set)
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, *_: object) -> None:
         self.closed.set()
-        for task in filter(None, [self._flushing, self._showing]):
-            task.cancel()
-        Surfaces.of(self._pi._live).remove(self._key)
+        if self._flushing:
+            self._flushing.cancel()
+        self._display.surfaces.remove(self._key)
+        if self._actions:
+            self._actions.close()
+            return
         with suppress(PiError):  # the session may be what ended
-            if self._showing:
-                await asyncio.wait([self._showing])
-                return
-            await self._pi.ui.widget(None, key=f"pane.{self._key}")
+            await self._display.widget(None, f"pane.{self._key}")
             if kind is None and (text := as_text(self._view)):
-                await self._pi.ui.notify(text)
+                await self._display.notify(text)
 
     def __aiter__(self) -> Self:
         return self
 
     async def __anext__(self) -> Entered | Chosen | Pressed:
-        action = await self._actions.get()
-        if action is None:
-            self._actions.put_nowait(None)
-            raise StopAsyncIteration
-        return action
+        while self._actions:
+            if action := await anext(self._actions):
+                return action
+        raise StopAsyncIteration
 
     async def show(
         self,
@@ -148,50 +154,46 @@ class Pane:
         Call it as often as you like: changes that come faster than frames are merged.
         """
         if view is not None:
-            self._view = self._changes["body"] = view
+            self._view, self._changes["body"] = view, None  # drawn when it is sent
         if choices is not None:
             self._new_choices = choices
         if selected is not None:
             self._changes["selected"] = selected
         if keys is not None:
             self._changes["keys"] = {key: one_line(hint) for key, hint in keys.items()}
-        for name, text in {"title": title, "footer": footer, "prompt": prompt, "scroll": scroll}.items():
-            if text is not None:
-                self._changes[name] = None if text is False else one_line(text)
-        if self._flushing is None and self._pi.has_ui and not self.closed.is_set():
-            self._flushing = self._pi.start_task(self._flush())
+        if title is not None:
+            self._changes["title"] = one_line(title)
+        if footer is not None:
+            self._changes["footer"] = one_line(footer)
+        if prompt is not None:
+            self._changes["prompt"] = None if prompt is False else one_line(prompt)
+        if scroll is not None:
+            self._changes["scroll"] = scroll
+        if self._flushing is None and self._display.has_user and not self.closed.is_set():
+            self._flushing = self._display.connection.start(self._display.plugin, self._flush())
 
     async def _flush(self) -> None:
-        frame = _FRAME if self._pi.mode == "tui" else _RPC_FRAME
+        display = self._display
+        frame = _FRAME if display.in_terminal else _RPC_FRAME
         await asyncio.sleep(max(0, self._sent_at + frame - time.monotonic()))
         changes, self._changes, self._flushing, self._sent_at = self._changes, {}, None, time.monotonic()
-        if self._pi.mode != "tui":
-            await self._pi.ui.widget(self._view, key=f"pane.{self._key}")
+        if not display.in_terminal:
+            await display.widget(self._view, f"pane.{self._key}")
             return
         if "body" in changes:
-            changes["body"] = Surfaces.of(self._pi._live).put(self._key, changes["body"])
+            changes["body"] = display.surfaces.put(self._key, self._view)
         if self._new_choices is not None:
             number = max(self._lists, default=0) + 1
             self._lists[number], self._new_choices = self._new_choices, None
             self._lists.pop(number - 16, None)
-            changes |= {"choices": describe_choices(self._lists[number]), "list": number}
-        await self._pi._call("changePane", key=self._key, **changes)
+            changes["choices"], changes["list"] = describe_choices(self._lists[number]), number
+        await display.connection.call(protocol.change_pane, key=self._key, **changes)
 
-    async def _stay_open(self) -> None:
-        try:
-            await self._pi._call(
-                "openPane", self._take, key=self._key, plugin=self._pi._plugin, **self._opening
-            )
-        finally:
-            self.closed.set()
-            self._actions.put_nowait(None)
-
-    def _take(self, action: Json) -> None:
+    def _read(self, action: PanelAction) -> Entered | Chosen | Pressed | None:
         choices = self._lists.get(action.get("list", 0))
         value = choices[action["index"]].value if choices and "index" in action else None
         if "key" in action:
-            self._actions.put_nowait(Pressed(action["key"], value))
-        elif "text" in action:
-            self._actions.put_nowait(Entered(action["text"]))
-        elif choices:
-            self._actions.put_nowait(Chosen(value))
+            return Pressed(action["key"], value)
+        if "text" in action:
+            return Entered(action["text"])
+        return Chosen(value) if choices else None

@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 from rich.color import Color, ColorType
 from rich.console import Console, ConsoleOptions, RenderableType
@@ -15,6 +15,7 @@ from rich.theme import Theme
 
 from piplug._base.data import Json
 from piplug._base.text import CONTROL, plain
+from piplug._wire.protocol.shapes import Span, TextStyle
 from piplug.views._styles import ATTRIBUTES, COLOURS
 
 _AS_PI_DOES = {
@@ -80,7 +81,7 @@ def styled_text(pieces: Sequence[tuple[str, str]], *, wrap: bool) -> Text:
     return Text.assemble(*spans, no_wrap=not wrap, overflow="fold" if wrap else "ellipsis")
 
 
-def lay_out(renderable: RenderableType, width: int, max_lines: int | None) -> list[list[tuple[str, Json]]]:
+def lay_out(renderable: RenderableType, width: int, max_lines: int | None) -> list[list[Span]]:
     console = _console()
     segments = console.render(renderable, console.options.update_width(width))
     return [
@@ -89,7 +90,7 @@ def lay_out(renderable: RenderableType, width: int, max_lines: int | None) -> li
     ]
 
 
-def _for_pi(style: Style | None) -> Json:
+def _for_pi(style: Style | None) -> TextStyle:
     if not style:
         return {}
     found: Json = {
@@ -102,4 +103,4 @@ def _for_pi(style: Style | None) -> Json:
             found[key] = colour.number
         elif colour and colour.name in COLOURS and key == "fg":
             found[key] = colour.name
-    return found
+    return cast(TextStyle, found)

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
-from piplug._base.data import Data, Json
+from piplug._base.data import Data
 from piplug._base.errors import PluginError
 from piplug._base.text import one_line
+from piplug._wire.protocol.shapes import DrawnRow, Status
 from piplug.views._blocks import View, as_text, draw
 
-Status = Literal["pending", "success", "error", "cancelled"]
 _BARE_PREVIEW = 10
 
 
@@ -54,7 +54,7 @@ def as_row(shown: Row | View) -> Row:
     return shown if isinstance(shown, Row) else Row(body=shown, preview=_BARE_PREVIEW)
 
 
-def draw_row(shown: Row | View, width: int, *, expanded: bool) -> Json:
+def draw_row(shown: Row | View, width: int, *, expanded: bool) -> DrawnRow:
     row = as_row(shown)
     body = None if isinstance(row.body, str | list | tuple) and not row.body else row.body
     # One line past the preview tells the bridge that there is more.

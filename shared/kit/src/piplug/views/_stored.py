@@ -1,7 +1,7 @@
 """Cards and messages: records that the session stores and a plugin's function draws."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Generic, Literal, TypeVar, get_type_hints
+from typing import Generic, TypeVar, get_type_hints
 
 from pydantic import BaseModel
 
@@ -9,12 +9,12 @@ from piplug._base.data import Json
 from piplug._base.errors import PluginError
 from piplug._base.handlers import check_parameters
 from piplug._base.records import storable
+from piplug._wire import protocol
+from piplug._wire.protocol.shapes import Delivery, PluginMessage
 from piplug.messages import Content, parts
 from piplug.views._blocks import View
+from piplug.views._display import HasDisplay
 from piplug.views._rows import Row, row_as_text
-
-if TYPE_CHECKING:
-    from piplug._session.session import Session
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -33,6 +33,7 @@ class Stored(Generic[M]):
         self._function = function
 
     def draw(self, record: Json) -> Row | View:
+        """The view of a record as the session stores it."""
         return self._function(self._model.model_validate(record))  # type: ignore[arg-type]
 
     def _envelope(self, record: M) -> Json:
@@ -40,24 +41,36 @@ class Stored(Generic[M]):
 
 
 class Card(Stored[M]):
-    async def show(self, pi: "Session", record: M) -> None:
+    """A kind of transcript row that only the user sees. `plugin.card` makes one."""
+
+    async def show(self, pi: HasDisplay, record: M) -> None:
         """Add it to the transcript. The model never sees it. Outside the terminal it is also a notice."""
-        await pi._call("appendEntry", kind="piplug.card", data=self._envelope(record))
-        if pi.mode != "tui":
-            await pi.ui.notify(row_as_text(self._function(record), self.name))
+        await pi._display.connection.call(
+            protocol.append_entry, kind="piplug.card", data=self._envelope(record)
+        )
+        if not pi._display.in_terminal:
+            await pi._display.notify(row_as_text(self._function(record), self.name))
 
 
 class MessageKind(Stored[M]):
+    """A kind of message that the model reads and a function draws. `plugin.message` makes one."""
+
     async def send(
         self,
-        pi: "Session",
+        pi: HasDisplay,
         content: Content,
         record: M,
         *,
         run: bool = False,
-        if_busy: Literal["followUp", "steer"] = "steer",
+        if_busy: Delivery = "steer",
     ) -> None:
         """The model reads `content`, and answers it if `run` is set. The user sees `record` drawn."""
-        message = {"customType": "piplug.message", "content": parts(content), "display": True}
-        message["details"] = self._envelope(record)
-        await pi._call("addMessage", message=message, triggerTurn=run, deliverAs=if_busy)
+        message: PluginMessage = {
+            "customType": "piplug.message",
+            "content": parts(content),
+            "display": True,
+            "details": self._envelope(record),
+        }
+        await pi._display.connection.call(
+            protocol.add_message, message=message, trigger_turn=run, deliver_as=if_busy
+        )

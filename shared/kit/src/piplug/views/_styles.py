@@ -1,7 +1,10 @@
 """Styles by the names of Pi's theme. The bridge looks the colours up, so a new theme costs no redraw."""
 
+from typing import cast
+
 from piplug._base.data import Json
 from piplug._base.errors import PluginError
+from piplug._wire.protocol.shapes import TextStyle
 
 COLOURS = (
     *(
@@ -31,7 +34,7 @@ ATTRIBUTES = {
 """rich's name for each, and Pi's."""
 
 
-def parse_style(words: str) -> Json:
+def parse_style(words: str) -> TextStyle:
     """`"bold accent"` or `"#ff8800"`, for the bridge."""
     style: Json = {}
     for word in words.split():
@@ -45,4 +48,4 @@ def parse_style(words: str) -> Json:
             raise PluginError(
                 f'"{word}" is no style. Use #rrggbb, {", ".join([*ATTRIBUTES, *COLOURS[:7]])}, ...'
             )
-    return style
+    return cast(TextStyle, style)

@@ -1,10 +1,8 @@
 """The views now on screen in widgets and panes, kept so that they can be laid out again on a resize."""
 
 from dataclasses import dataclass, field
-from typing import Self
 
-from piplug._base.data import Json
-from piplug._wire.connection import Live
+from piplug._wire.protocol.shapes import Drawing
 from piplug.views._blocks import PLAIN_WIDTH, View, draw
 
 
@@ -13,13 +11,7 @@ class Surfaces:
     views: dict[str, View] = field(default_factory=dict)
     width: int = PLAIN_WIDTH
 
-    @classmethod
-    def of(cls, live: Live) -> Self:
-        surfaces = live.states.setdefault(cls, cls())
-        assert isinstance(surfaces, cls)
-        return surfaces
-
-    def put(self, key: str, view: View) -> Json:
+    def put(self, key: str, view: View) -> Drawing:
         drawing = draw(view, self.width)
         self.views[key] = view
         return drawing
@@ -27,6 +19,6 @@ class Surfaces:
     def remove(self, key: str) -> None:
         self.views.pop(key, None)
 
-    def redraw(self, key: str, width: int) -> Json:
+    def redraw(self, key: str, width: int) -> Drawing:
         self.width = width
         return draw(self.views.get(key, ""), width)

@@ -1,0 +1,375 @@
+// Written by scripts/wire_types.py from piplug/_wire/protocol. Do not edit.
+import type { AssistantMessage, ImageContent, TextContent, Usage } from "@earendil-works/pi-ai";
+import type { SessionMessageEntry } from "@earendil-works/pi-coding-agent";
+
+export type Message = SessionMessageEntry["message"];
+
+/** What Python may ask of the bridge. */
+export interface Operations {
+  importing: { args: { origin: string }; result: void; part: never };
+  switchHook: { args: { key: string; on: boolean }; result: void; part: never };
+  recall: { args: { key: string; lasts: Lifetime }; result: unknown; part: never };
+  remember: { args: { key: string; lasts: Lifetime; value: unknown }; result: void; part: never };
+  progress: { args: { id: string; text: string }; result: void; part: never };
+  trustDecision: { args: Record<never, never>; result: boolean | null | undefined; part: never };
+  saveTrust: { args: Record<never, never>; result: void; part: never };
+  send: { args: { content: (TextContent | ImageContent)[]; deliverAs: Delivery }; result: void; part: never };
+  addMessage: { args: { message: PluginMessage; triggerTurn: boolean; deliverAs: Delivery }; result: void; part: never };
+  resume: { args: Record<never, never>; result: void; part: never };
+  context: { args: { last: number | null }; result: Entry[]; part: never };
+  history: { args: { first: number; last: number; after: string | null; roles: string[] | null; clip: number }; result: Entry[]; part: never };
+  forget: { args: { ids: string[] }; result: void; part: never };
+  appendEntry: { args: { kind: string; data: unknown }; result: void; part: never };
+  entries: { args: { kind: string; last: number | null }; result: unknown[]; part: never };
+  contextUsage: { args: Record<never, never>; result: ContextUsage | null | undefined; part: never };
+  totals: { args: Record<never, never>; result: Totals; part: never };
+  systemPrompt: { args: Record<never, never>; result: string; part: never };
+  name: { args: Record<never, never>; result: string | null | undefined; part: never };
+  setName: { args: { name: string }; result: void; part: never };
+  newSession: { args: { content: (TextContent | ImageContent)[]; name: string | null }; result: void; part: never };
+  isIdle: { args: Record<never, never>; result: boolean; part: never };
+  waitUntilIdle: { args: Record<never, never>; result: void; part: never };
+  abort: { args: Record<never, never>; result: void; part: never };
+  compact: { args: { instructions: string | null }; result: void; part: never };
+  quit: { args: Record<never, never>; result: void; part: never };
+  tools: { args: Record<never, never>; result: ToolInfo[]; part: never };
+  setActiveTools: { args: { names: string[] }; result: void; part: never };
+  ask: { args: { plugin: string; model: ModelName; system: string; content: (TextContent | ImageContent | ImageRef)[]; thinking: ThinkingLevel; maxTokens: number | null; stream: boolean }; result: AssistantMessage; part: string };
+  imagesBlocked: { args: Record<never, never>; result: boolean; part: never };
+  model: { args: Record<never, never>; result: Model | null | undefined; part: never };
+  models: { args: Record<never, never>; result: Model[]; part: never };
+  setModel: { args: { provider: string; id: string }; result: boolean; part: never };
+  thinking: { args: Record<never, never>; result: ThinkingLevel; part: never };
+  thinkingLevels: { args: Record<never, never>; result: ThinkingLevel[]; part: never };
+  setThinking: { args: { level: ThinkingLevel }; result: ThinkingLevel; part: never };
+  spawn: { args: { id: string; plugin: string; name: string; parent: string | null; fork: boolean; history: Message[]; cwd: string; model: ModelName | null; thinking: ThinkingLevel | null; system: string; tools: string[] | null; hooks: string[] }; result: StartedChild; part: never };
+  promptChild: { args: { id: string; text: string; images: ImageContent[]; maxTurns: number | null; maxCost: number | null }; result: Outcome; part: never };
+  steerChild: { args: { id: string; text: string; deliverAs: Delivery }; result: boolean; part: never };
+  abortChild: { args: { id: string }; result: void; part: never };
+  watchChild: { args: { id: string; omit: Record<string, string[]> }; result: void; part: Record<string, unknown> };
+  closeChild: { args: { id: string }; result: boolean; part: never };
+  gatedCall: { args: { child: string | null; tool: string; input: Record<string, unknown>; cwd: string; mark: string | null }; result: GatedResult; part: never };
+  notify: { args: { text: string; level: Level }; result: void; part: never };
+  fail: { args: { text: string }; result: void; part: never };
+  status: { args: { key: string; text: string | null }; result: void; part: never };
+  confirm: { args: { title: string; message: string }; result: boolean | null | undefined; part: never };
+  select: { args: { title: string; options: string[] }; result: string | null | undefined; part: never };
+  input: { args: { title: string; placeholder: string }; result: string | null | undefined; part: never };
+  edit: { args: { title: string; text: string }; result: string | null | undefined; part: never };
+  editorText: { args: Record<never, never>; result: string; part: never };
+  setEditorText: { args: { text: string }; result: void; part: never };
+  copy: { args: { text: string }; result: void; part: never };
+  waitForKey: { args: Record<never, never>; result: void; part: never };
+  waitUntilAway: { args: { milliseconds: number }; result: void; part: never };
+  writeEscape: { args: { sequence: string }; result: void; part: never };
+  widget: { args: { key: string; plugin: string; below: boolean; drawing?: Drawing; lines?: string[] }; result: void; part: never };
+  footer: { args: { key: string; plugin: string }; result: void; part: FooterFacts };
+  drawFooter: { args: { key: string; drawing: Drawing }; result: void; part: never };
+  askInPanel: { args: { key: string; plugin: string } & PanelSettings; result: PanelAction | null | undefined; part: never };
+  openPane: { args: { key: string; plugin: string } & PanelSettings; result: void; part: PanelAction };
+  changePane: { args: { key: string } & PanelSettings; result: void; part: never };
+}
+
+/** What the bridge may ask of Python. */
+export interface Requests {
+  load: { args: { agentDir: string; fatal: Record<string, string>; project?: string | null }; result: Manifest; part: never };
+  open: { args: { facts: Facts; project?: string | null }; result: void; part: never };
+  close: { args: Record<never, never>; result: void; part: never };
+  hook: { args: { plugin: string; name: string; event: Record<string, unknown>; child?: string | null }; result: HookReply; part: never };
+  tool: { args: { plugin: string; name: string; input: Record<string, unknown>; toolCallId: string; batch: string; child?: string | null }; result: ToolReply; part: never };
+  command: { args: { plugin: string; name: string; args: string }; result: void; part: never };
+  complete: { args: { plugin: string; name: string; typed: string }; result: CompletionItem[]; part: never };
+  shortcut: { args: { plugin: string; name: string }; result: void; part: never };
+  rows: { args: { plugin: string; name: string; rows: RowRequest[] }; result: (DrawnRow | FailedRow)[]; part: never };
+  redraw: { args: { plugin: string; name: string; width: number }; result: Drawing; part: never };
+}
+
+export interface CommandEntry {
+  name: string;
+  description: string;
+  completes: boolean;
+}
+
+export interface CompletionItem {
+  value: string;
+  label: string;
+  description: string;
+}
+
+export interface ContextUsage {
+  tokens?: number | null;
+  contextWindow: number;
+}
+
+export type Delivery = "followUp" | "steer";
+
+export interface Drawing {
+  blocks: (MarkdownBlock | TextBlock | LinesBlock | StripBlock)[];
+  width?: number;
+}
+
+export interface DrawnRow {
+  label: string | null;
+  subject: string;
+  summary: string;
+  status: Status | null;
+  ms: number | null;
+  preview: number;
+  body: Drawing | null;
+  more: boolean;
+}
+
+export interface Entry {
+  id: string;
+  message: Message;
+}
+
+export interface Facts {
+  id: string;
+  file?: string | null;
+  cwd: string;
+  mode: Mode;
+  flags: Record<string, boolean | string>;
+}
+
+export interface FailedRow {
+  failure: string;
+}
+
+export interface FlagEntry {
+  name: string;
+  description: string;
+  type: "boolean" | "string";
+}
+
+export interface FooterFacts {
+  name?: string | null;
+  branch?: string | null;
+  model?: Model | null;
+  routedModel?: Model | null;
+  subscription?: boolean;
+  thinking?: ThinkingLevel;
+  statuses?: Record<string, string>;
+  totals?: Totals;
+}
+
+export interface GatedResult {
+  refusal?: string;
+  ok?: boolean;
+  output?: string;
+}
+
+export interface HookEntry {
+  key: string;
+  event: string;
+  awaited: boolean;
+  enabled: boolean;
+  timeout: number | null;
+  omit: string[];
+  tools: string[] | null;
+  contains: string[] | null;
+  hasImage: boolean;
+  restores: boolean;
+  hasUi: boolean;
+  textOnlyModel: boolean;
+}
+
+export interface HookReply {
+  answer?: unknown;
+  edit?: [string, Record<string, unknown>];
+}
+
+export interface ImageRef {
+  type: "imageRef";
+  id: string;
+}
+
+export interface LastReply {
+  usage: Usage;
+  durationMs?: number | null;
+}
+
+export type Level = "info" | "warning" | "error";
+
+export type Lifetime = "session" | "process";
+
+export interface LinesBlock {
+  lines: Span[][];
+}
+
+export interface Manifest {
+  plugins: PluginEntry[];
+  problems: string[];
+  files: string[];
+  sections: [string, string][];
+  variables: string[];
+}
+
+export interface MarkdownBlock {
+  markdown: string;
+}
+
+export type Mode = "tui" | "rpc" | "json" | "print";
+
+export interface Model {
+  provider: string;
+  id: string;
+  name?: string;
+  reasoning?: boolean;
+  input?: string[];
+  cost?: Prices;
+  contextWindow?: number;
+  api?: string;
+}
+
+export interface ModelName {
+  provider: string;
+  id: string;
+}
+
+export interface Outcome {
+  status: "completed" | "length" | "aborted" | "error";
+  text: string;
+  error?: string | null;
+  limit?: "turns" | "cost" | null;
+  cost: number;
+  inputTokens: number;
+  cachedTokens: number;
+  outputTokens: number;
+}
+
+export interface PanelAction {
+  key?: string;
+  text?: string;
+  index?: number;
+  list?: number;
+}
+
+export interface PanelChoice {
+  value: string;
+  label: string;
+  description: string;
+}
+
+export interface PanelSettings {
+  title?: string;
+  body?: Drawing | null;
+  footer?: string;
+  prompt?: string | null;
+  secret?: boolean;
+  search?: boolean;
+  choices?: PanelChoice[];
+  list?: number;
+  selected?: number;
+  keys?: Record<string, string>;
+  height?: number;
+  scroll?: "top" | "end";
+}
+
+export interface PluginEntry {
+  name: string;
+  failure?: string;
+  commands: CommandEntry[];
+  tools: ToolEntry[];
+  shortcuts: ShortcutEntry[];
+  flags: FlagEntry[];
+  hooks: HookEntry[];
+}
+
+export interface PluginMessage {
+  customType: string;
+  content: (TextContent | ImageContent)[];
+  display: boolean;
+  details?: unknown;
+}
+
+export interface Prices {
+  input: number;
+  output: number;
+}
+
+export interface RowRequest {
+  name: string;
+  isTool: boolean;
+  data: unknown;
+  width: number;
+  expanded: boolean;
+}
+
+export interface ShortcutEntry {
+  key: string;
+  description: string;
+}
+
+export type Span = [string, TextStyle];
+
+export interface StartedChild {
+  tools: string[];
+  model: string;
+}
+
+export type Status = "pending" | "success" | "error" | "cancelled";
+
+export interface StripBlock {
+  segments: StripSegment[];
+  separator: Span[];
+}
+
+export interface StripSegment {
+  spans: Span[];
+  priority: number;
+}
+
+export interface TextBlock {
+  spans: Span[];
+  wrap: boolean;
+}
+
+export interface TextStyle {
+  fg?: string | number;
+  bg?: string | number;
+  bold?: boolean;
+  dim?: boolean;
+  italic?: boolean;
+  underline?: boolean;
+  strikethrough?: boolean;
+  inverse?: boolean;
+}
+
+export type ThinkingLevel = "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+
+export interface ToolEntry {
+  name: string;
+  description: string;
+  parameters: Record<string, unknown>;
+  readOnly: boolean;
+  sequential: boolean;
+  contained: boolean;
+  hasView: boolean;
+}
+
+export interface ToolInfo {
+  name: string;
+  description: string;
+  active: boolean;
+  readOnly: boolean;
+  contained: boolean;
+}
+
+export interface ToolReply {
+  content: (TextContent | ImageContent)[];
+  details: unknown;
+  isError: boolean;
+  terminate: boolean;
+}
+
+export interface Totals {
+  input?: number;
+  output?: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+  cost?: number;
+  contextTokens?: number | null;
+  contextWindow?: number;
+  lastReply?: LastReply | null;
+}

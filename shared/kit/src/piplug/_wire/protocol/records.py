@@ -1,0 +1,93 @@
+"""What the bridge reports, as the checked records that plugins are given."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from piplug._base.data import Data
+from piplug._base.models import Model, ThinkingLevel
+from piplug._wire.protocol.shapes import Mode
+from piplug.messages import Usage
+
+
+class Facts(Data):
+    """What stays the same for the whole of a session."""
+
+    id: str
+    file: Path | None = None
+    cwd: Path
+    mode: Mode
+    flags: dict[str, bool | str]
+
+
+class ToolInfo(Data):
+    """A tool that Pi knows. It is `active` if the model is offered it."""
+
+    name: str
+    description: str
+    active: bool
+    read_only: bool
+    contained: bool
+
+
+class ContextUsage(Data):
+    """How full the context is. `tokens` is None between a compaction and the next reply."""
+
+    tokens: int | None = None
+    context_window: int
+
+
+class LastReply(Data):
+    """What one reply took."""
+
+    usage: Usage
+    duration_ms: float | None = None
+    """From sending the request to the reply's end. Replies that an older Pi stored have none."""
+
+
+class Totals(Data):
+    """Tokens and dollars are those of every branch, with summaries, `ask` and child agents."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost: float = 0
+    context_tokens: int | None = None
+    """None between a compaction and the next reply."""
+    context_window: int = 0
+    last_reply: LastReply | None = None
+    """The latest on this branch that neither failed nor was aborted."""
+
+
+class FooterFacts(Data):
+    """What Pi's own footer is drawn from."""
+
+    name: str | None = None
+    branch: str | None = None
+    """The git branch, "detached", or None outside a repository."""
+    model: Model | None = None
+    routed_model: Model | None = None
+    """Where a router sent the latest request."""
+    subscription: bool = False
+    """Whether the model's provider is paid by subscription, so that its cost is not billed."""
+    thinking: ThinkingLevel = "off"
+    statuses: dict[str, str] = Field(default_factory=dict)
+    """Every extension's, by key."""
+    totals: Totals = Field(default_factory=Totals)
+
+
+class Outcome(Data):
+    """How a run ended, with its last reply and what all of its requests took."""
+
+    status: Literal["completed", "length", "aborted", "error"]
+    text: str
+    error: str | None = None
+    limit: Literal["turns", "cost"] | None = None
+    """Which of `prompt`'s limits aborted the run."""
+    cost: float
+    input_tokens: int
+    """Not counting `cached_tokens`."""
+    cached_tokens: int
+    output_tokens: int

@@ -1,0 +1,47 @@
+"""Every request that the bridge may make of Python, declared once, as operations are."""
+
+from typing import Protocol
+
+from piplug._base.data import Json
+from piplug._wire.protocol.records import Facts
+from piplug._wire.protocol.shapes import (
+    CompletionItem,
+    Drawing,
+    DrawnRow,
+    FailedRow,
+    HookReply,
+    Manifest,
+    RowRequest,
+    ToolReply,
+)
+
+
+class Requests(Protocol):
+    """`session` is the number that the bridge gave the session. It travels beside the fields."""
+
+    async def load(
+        self, session: int, *, agent_dir: str, fatal: dict[str, str], project: str | None = None
+    ) -> Manifest: ...
+    async def open(self, session: int, *, facts: Facts, project: str | None = None) -> None: ...
+    async def close(self, session: int) -> None: ...
+    async def hook(
+        self, session: int, *, plugin: str, name: str, event: Json, child: str | None = None
+    ) -> HookReply: ...
+    async def tool(
+        self,
+        session: int,
+        *,
+        plugin: str,
+        name: str,
+        input: Json,
+        tool_call_id: str,
+        batch: str,
+        child: str | None = None,
+    ) -> ToolReply: ...
+    async def command(self, session: int, *, plugin: str, name: str, args: str) -> None: ...
+    async def complete(self, session: int, *, plugin: str, name: str, typed: str) -> list[CompletionItem]: ...
+    async def shortcut(self, session: int, *, plugin: str, name: str) -> None: ...
+    async def rows(
+        self, session: int, *, plugin: str, name: str, rows: list[RowRequest]
+    ) -> list[DrawnRow | FailedRow]: ...
+    async def redraw(self, session: int, *, plugin: str, name: str, width: int) -> Drawing: ...

@@ -1,0 +1,235 @@
+"""The records that cross the wire as they are. Their keys are spelled as the bridge reads them."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NotRequired, TypedDict
+
+from piplug._base.data import Json
+from piplug.messages import ImagePart, TextPart
+
+Mode = Literal["tui", "rpc", "json", "print"]
+Level = Literal["info", "warning", "error"]
+Delivery = Literal["followUp", "steer"]
+Lifetime = Literal["session", "process"]
+Status = Literal["pending", "success", "error", "cancelled"]
+
+
+# The manifest
+
+
+class HookEntry(TypedDict):
+    key: str
+    event: str
+    awaited: bool
+    enabled: bool
+    timeout: float | None
+    omit: Sequence[str]
+    tools: Sequence[str] | None
+    contains: Sequence[str] | None
+    hasImage: bool
+    restores: bool
+    hasUi: bool
+    textOnlyModel: bool
+
+
+class CommandEntry(TypedDict):
+    name: str
+    description: str
+    completes: bool
+
+
+class FlagEntry(TypedDict):
+    name: str
+    description: str
+    type: Literal["boolean", "string"]
+
+
+class ShortcutEntry(TypedDict):
+    key: str
+    description: str
+
+
+class ToolEntry(TypedDict):
+    name: str
+    description: str
+    parameters: Json
+    readOnly: bool
+    sequential: bool
+    contained: bool
+    hasView: bool
+
+
+class PluginEntry(TypedDict):
+    """With a `failure`, what it lists is left over from the last time that the plugin loaded."""
+
+    name: str
+    failure: NotRequired[str]
+    commands: list[CommandEntry]
+    tools: list[ToolEntry]
+    shortcuts: list[ShortcutEntry]
+    flags: list[FlagEntry]
+    hooks: list[HookEntry]
+
+
+class Manifest(TypedDict):
+    """What the plugins declare, and the files, sections of settings and variables that it was made from."""
+
+    plugins: list[PluginEntry]
+    problems: list[str]
+    files: list[str]
+    sections: list[tuple[str, str]]
+    variables: list[str]
+
+
+# Hooks, tools and commands
+
+
+class HookReply(TypedDict, total=False):
+    """`edit` is a field of the event, and its new content."""
+
+    answer: Any
+    edit: tuple[str, Json]
+
+
+class ToolReply(TypedDict):
+    content: Sequence[TextPart | ImagePart]
+    details: Any
+    isError: bool
+    terminate: bool
+
+
+class CompletionItem(TypedDict):
+    value: str
+    label: str
+    description: str
+
+
+# The conversation and children
+
+
+class ModelName(TypedDict):
+    provider: str
+    id: str
+
+
+class PluginMessage(TypedDict):
+    customType: str
+    content: Sequence[TextPart | ImagePart]
+    display: bool
+    details: NotRequired[Any]
+
+
+class StartedChild(TypedDict):
+    tools: list[str]
+    model: str
+
+
+class GatedResult(TypedDict, total=False):
+    """Either a `refusal` or, if a command ran, `ok` and `output`."""
+
+    refusal: str
+    ok: bool
+    output: str
+
+
+# The screen
+
+
+class TextStyle(TypedDict, total=False):
+    """A colour is a name from Pi's theme, `#rrggbb`, or one of the terminal's 256."""
+
+    fg: str | int
+    bg: str | int
+    bold: bool
+    dim: bool
+    italic: bool
+    underline: bool
+    strikethrough: bool
+    inverse: bool
+
+
+Span = tuple[str, TextStyle]
+
+
+class MarkdownBlock(TypedDict):
+    markdown: str
+
+
+class TextBlock(TypedDict):
+    spans: list[Span]
+    wrap: bool
+
+
+class LinesBlock(TypedDict):
+    lines: list[list[Span]]
+
+
+class StripSegment(TypedDict):
+    spans: list[Span]
+    priority: int
+
+
+class StripBlock(TypedDict):
+    segments: list[StripSegment]
+    separator: list[Span]
+
+
+class Drawing(TypedDict):
+    """`width` is set if Python laid it out for that width."""
+
+    blocks: list[MarkdownBlock | TextBlock | LinesBlock | StripBlock]
+    width: NotRequired[int]
+
+
+class RowRequest(TypedDict):
+    name: str
+    isTool: bool
+    data: Any
+    width: int
+    expanded: bool
+
+
+class DrawnRow(TypedDict):
+    """`more` says whether expanding shows something that is not in `body`."""
+
+    label: str | None
+    subject: str
+    summary: str
+    status: Status | None
+    ms: float | None
+    preview: int
+    body: Drawing | None
+    more: bool
+
+
+class FailedRow(TypedDict):
+    failure: str
+
+
+class PanelChoice(TypedDict):
+    value: str
+    label: str
+    description: str
+
+
+class PanelSettings(TypedDict, total=False):
+    """`list` numbers the choices, so that Python knows which list an index is in."""
+
+    title: str
+    body: Drawing | None
+    footer: str
+    prompt: str | None
+    secret: bool
+    search: bool
+    choices: Sequence[PanelChoice]
+    list: int
+    selected: int
+    keys: dict[str, str]
+    height: float
+    scroll: Literal["top", "end"]
+
+
+class PanelAction(TypedDict, total=False):
+    key: str
+    text: str
+    index: int
+    list: int
