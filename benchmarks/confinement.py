@@ -8,7 +8,7 @@ from itertools import pairwise
 from rich.console import Console
 from rich.table import Table
 
-from piplug._install.pi import cache_dir
+from piplug._install.cache import cache_dir
 from piplug.testing import Call, PiHome
 
 TARGET_MS = 15

@@ -10,8 +10,8 @@ import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
 
 import piplug._cli.demo
+from piplug._install.cache import cache_dir
 from piplug._install.link import link_path
-from piplug._install.pi import cache_dir
 from piplug.testing import Rpc
 
 scenarios("cli.feature")

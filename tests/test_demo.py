@@ -10,7 +10,7 @@ import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
 
 from piplug._cli.demo import stage
-from piplug._install.pi import cache_dir
+from piplug._install.cache import cache_dir
 from piplug.testing import Terminal
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")

@@ -21,8 +21,8 @@ from packaging.utils import canonicalize_name
 from pytest_bdd import given, parsers, scenario, scenarios, then, when
 
 import piplug._cli.demo
+from piplug._install.cache import cache_dir
 from piplug._install.link import link_path, linked_python
-from piplug._install.pi import cache_dir
 from piplug.testing import Call, Rpc
 from piplug_release.testing import snapshot
 from piplug_release.workspace import packages

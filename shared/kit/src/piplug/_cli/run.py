@@ -7,8 +7,9 @@ import subprocess
 import sys
 
 from piplug._base.errors import PluginError
+from piplug._install.cache import cache_dir
 from piplug._install.link import write_loader
-from piplug._install.pi import PACKAGE, cache_dir, find_pi
+from piplug._install.pi import PACKAGE, find_pi
 
 NO_PI = f"No working Pi is on PATH. With Node 22.19 or newer, run `npm install -g {PACKAGE}`."
 # Pi looks for these in its first argument only. They start no session.

@@ -1,17 +1,15 @@
 """Finding the Pi to run."""
 
 import os
-import re
 import shutil
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from piplug._base.errors import PluginError
+from piplug._install.cache import cache_dir, installed_node, new_enough, path_with
 
 PACKAGE = "@earendil-works/pi-coding-agent"
 PINNED = "1.11.0"
-OLDEST_NODE = (22, 19)
 
 
 @dataclass(frozen=True)
@@ -61,38 +59,6 @@ def provision(name: str, packages: list[str], title: str) -> tuple[Path, Path]:
             "Install piplug[testing]."
         ) from error
     return install(cache_dir() / name, packages, title), cache_dir() / name / "node_modules"
-
-
-def cache_dir() -> Path:
-    from platformdirs import user_cache_path
-
-    chosen = os.environ.get("PIPLUG_CACHE_DIR")
-    return Path(chosen).expanduser().absolute() if chosen else user_cache_path("piplug", appauthor=False)
-
-
-def new_enough(node: Path | str) -> bool:
-    try:
-        version = subprocess.run([node, "--version"], capture_output=True, text=True, check=False).stdout
-    except OSError:
-        return False
-    found = re.match(r"v(\d+)\.(\d+)", version)
-    return found is not None and (int(found[1]), int(found[2])) >= OLDEST_NODE
-
-
-def receipt(folder: Path) -> Path:
-    """Names the Node that `folder` was installed for. Written last, so it marks a finished install."""
-    return folder / "installed-for"
-
-
-def installed_node(folder: Path) -> Path | None:
-    if not receipt(folder).exists():
-        return None
-    node = Path(receipt(folder).read_text(encoding="utf-8"))
-    return node if new_enough(node) else None
-
-
-def path_with(node: Path) -> str:
-    return os.pathsep.join([str(node.parent), *os.get_exec_path()])
 
 
 def _installed_pinned() -> PiCommand | None:

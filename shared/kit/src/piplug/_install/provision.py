@@ -16,7 +16,7 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from piplug._base.errors import PluginError
 from piplug._base.files import replace_file
-from piplug._install.pi import cache_dir, installed_node, new_enough, path_with, receipt
+from piplug._install.cache import cache_dir, installed_node, new_enough, path_with, receipt
 
 NODE_MAJOR = 24
 

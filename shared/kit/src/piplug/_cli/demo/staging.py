@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from piplug._install.pi import cache_dir
+from piplug._install.cache import cache_dir
 from piplug.testing import Answer, PiHome, Request, Tour
 
 
