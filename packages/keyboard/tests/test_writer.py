@@ -139,9 +139,9 @@ def test_a_low_brightness_comes_back_on_keychrons_wireless_firmware(rig):
 
 @pytest.mark.linux
 def test_the_real_hidapi_explains_a_device_that_cannot_be_opened(tmp_path):
-    """Before 0.14.0.post2 it raised ValueError when asked for the reason."""
+    """0.14.0 raises ValueError when asked for the reason, and its post2 and post3 have no `hidraw`."""
     (needed,) = [it for it in map(Requirement, requires("piplug-keyboard")) if it.name == "hidapi"]
-    assert "0.14.0" not in needed.specifier
+    assert not list(needed.specifier.filter(["0.14.0", "0.14.0.post2", "0.14.0.post3"]))
     board = Board(bytes(tmp_path / "absent"), "feed", "6060", "", "Keyboard")
     with pytest.raises(UnreachableError, match="No such file"), connect(import_module("hidraw"), board):
         pass
