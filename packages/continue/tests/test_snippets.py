@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from piplug import Setup
 from piplug_continue import settings as continue_settings
-from piplug_continue.loading import MAX_SNIPPETS, load_snippets
+from piplug_continue.loading import MAX_SNIPPETS, load_snippets, parse_snippet
 from piplug_continue.snippets import Snippet, split_send_marker
 
 GO = Snippet(suffix="Go")
@@ -91,3 +91,7 @@ def test_the_number_of_snippets_is_limited(load):
     loaded, warnings = load({f"s{number}": "x" for number in range(MAX_SNIPPETS * 2)})
     assert len(loaded) + 2 == MAX_SNIPPETS
     assert len(warnings) == 1
+
+
+def test_a_snippet_that_was_pasted_from_a_terminal_loses_its_control_codes():
+    assert parse_snippet(["\x1b[32mDo\x1b[0m\0", "a\r\n\tb"]) == Snippet("Do", "a\n\tb")

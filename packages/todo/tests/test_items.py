@@ -63,6 +63,7 @@ def test_refusals(change, message):
         "# T\n## Steps\n  1. Dig a hole\n  2. Plant",
         "# T\n## Steps\n\n    - Dig a hole\n    - Plant",
         "T\n=\n\nFiles\n-----\n- a.py\n\nSteps\n-----\n- Dig a hole\n- Plant\n\nRisks\n-----\n1. Frost",
+        "##\xa0Steps\n1.\xa0Dig\xa0a hole\0\n\x1b[32m2. Plant\x1b[0m",
         "\ufeff# Steps\r- Dig a hole\r- Plant",
         "# Plan\n- a.py\n\n**Steps:**\n- Dig a [hole](https://example.org)\n- Plant",
         "# Summary\n1.\tDig a hole\n  - with a spade\n2.\tPlant\n\n> 3. Quoted\n\n<!--\n4. Hidden\n-->",

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from piplug import Layer, SettingsError, Setup, read_document
+from piplug import Layer, SettingsError, Setup, plain, read_document
 from piplug_continue.prompts import CONTINUE
 from piplug_continue.settings import ContinueSettings
 from piplug_continue.snippets import Snippet
@@ -57,7 +57,7 @@ def parse_snippet(value: object) -> Snippet:
     switch = str(punctuate).lower() if isinstance(punctuate, str | bool | None) else ""
     if switch not in ("none", "true", "yes", "on", "false", "no", "off"):
         raise ValueError("punctuate must be true or false")
-    return Snippet(prefix or "", suffix or "", switch not in ("false", "no", "off"))
+    return Snippet(plain(prefix or ""), plain(suffix or ""), switch not in ("false", "no", "off"))
 
 
 def _definitions(source: str, snippets: object, setup: Setup) -> Iterator[Definition]:

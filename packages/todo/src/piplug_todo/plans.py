@@ -9,7 +9,7 @@ from typing import Literal
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from piplug import one_line
+from piplug import one_line, plain
 from piplug_todo.items import MAX_CHARACTERS
 
 # Titles of the sections that hold the steps, the surest first, and of those that never do.
@@ -57,8 +57,10 @@ def steps_of(plan: str) -> list[str]:
 
 
 def _outline(plan: str) -> Iterator[Line]:
+    # Markdown knows no list or heading after a no-break space, which pasted text often has.
+    source = plain("\n".join(plan.removeprefix("\ufeff").splitlines())).replace("\xa0", " ")
     parser, tokens = MarkdownIt(), []
-    for token in parser.parse(plan.removeprefix("\ufeff")):
+    for token in parser.parse(source):
         # Markdown takes a list that is indented by four spaces for code.
         inner = parser.parse(dedent(token.content)) if token.type == "code_block" and not token.level else []
         tokens += inner if inner and inner[0].type.endswith("list_open") else [token]

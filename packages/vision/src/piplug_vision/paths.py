@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from urllib.parse import unquote
+
+from piplug.paths import expand_path
 
 EXTENSIONS = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 MAX_NAMES = 200
@@ -44,10 +45,10 @@ def _typed(prompt: str) -> str:
 
 def _spellings(text: str) -> Iterator[str]:
     if text.startswith("file:///"):
-        text = re.sub(r"^/(?=[A-Za-z]:)", "", unquote(text.removeprefix("file://")))
+        text = expand_path(text)
     unescaped = re.sub(r"\\(.)", r"\1", re.sub(r"""'(\\'|"'")'""", "'", text))
     # macOS puts a narrow space before the AM or PM in a screenshot's name, and people type a plain one.
     for spelling in dict.fromkeys([text, unescaped, re.sub(r" (?=[AP]M\.)", "\u202f", unescaped)]):
         # Two slashes begin the rest of a URL, or a Windows share that merely looking at would log in to.
         if not re.match(r"[/\\]{2}", spelling) and "\0" not in spelling:
-            yield os.path.expanduser(spelling) if re.match(r"~[/\\]", spelling) else spelling  # noqa: PTH111
+            yield spelling if spelling.startswith("file://") else expand_path(spelling)
