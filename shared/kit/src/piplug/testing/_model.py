@@ -143,9 +143,8 @@ class _Exchange(BaseHTTPRequestHandler):
             return
         api = dialect(path, json.loads(raw), secrets.token_hex(6))
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(
-            api.model(), list(api.messages()), api.system(), api.tools(), api.body, raw, headers, arrival
-        )
+        read = api.model(), list(api.messages()), api.system(), api.tools()
+        request = Request(*read, api.body, raw, headers, arrival, lambda: self._abandoned(0))
         reply = self.server.answer(request, api)
         if isinstance(reply, Fail):
             self._begin(reply.status, "application/json")
@@ -170,7 +169,11 @@ class _Exchange(BaseHTTPRequestHandler):
     def _abandoned(self, seconds: float) -> bool:
         """Wait that long for the client to hang up."""
         readable, _, _ = select.select([self.connection], [], [], seconds)
-        return self.server.closed.is_set() or bool(readable and not self.connection.recv(1, socket.MSG_PEEK))
+        try:
+            left = bool(readable and not self.connection.recv(1, socket.MSG_PEEK))
+        except ConnectionError:
+            left = True
+        return left or self.server.closed.is_set()
 
     def _begin(self, status: int, content_type: str) -> None:
         self.send_response(status)

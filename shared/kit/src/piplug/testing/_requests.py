@@ -1,5 +1,6 @@
 """A request to the model, in the same terms whichever API carried it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -34,6 +35,8 @@ class Request:
     """Names are in lower case."""
     time: float = field(repr=False)
     """`time.perf_counter()` on arrival."""
+    abandoned: Callable[[], bool] = field(default=lambda: False, repr=False, compare=False)
+    """Whether Pi has hung up. For a scripted function to ask while it waits."""
 
 
 def objection(messages: list[Message]) -> str | None:

@@ -13,6 +13,7 @@ _ESCAPE = re.compile(r"(\x1b\[[0-?]*[ -/]*[@-~]|\x1b[\]_P^X][^\x07\x1b]*(?:\x07|
 _UNFINISHED = re.compile(r"(?:\x1b\[[0-?]*[ -/]*|\x1b[\]_P^X][^\x07\x1b]*\x1b?|\x1b)\Z")
 _PYTE_READS = re.compile(r"\x1b\[(?:[\d;]*[@-~]|\?[\d;]*[hl])")
 _STATUS_QUERY = "\x1b]7501;?\x1b\\"
+_STATUS = re.compile(r"\x1b\]7501;.*?state=(\w+)")
 _ANSWERS = {"\x1b[c": "\x1b[?62;22c", _STATUS_QUERY: _STATUS_QUERY}
 _JOINER, _AS_EMOJI = "\u200d", "\ufe0f"
 
@@ -23,8 +24,8 @@ class Screen(pyte.Screen):
     def __init__(self, columns: int, rows: int, respond: Callable[[str], None]) -> None:
         super().__init__(columns, rows)
         self.frames = 0
-        self.asking = False
-        """Whether Pi reports that a dialog is waiting for the user."""
+        self.state = "idle"
+        """What Pi last reported of itself."""
         self._respond = respond
         self._stream = pyte.Stream(self)
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
@@ -75,8 +76,8 @@ class Screen(pyte.Screen):
             self._respond(_ANSWERS[sequence])
         elif sequence == _END_FRAME:
             self.frames += 1
-        elif sequence.startswith("\x1b]7501;"):
-            self.asking = "state=blocked" in sequence
+        elif status := _STATUS.match(sequence):
+            self.state = status[1]
         elif sequence == "\x1b[?1049h":
             self.save_cursor()
             self._main = dict(self.buffer)

@@ -128,6 +128,11 @@ class Terminal:
         rules = [row for row, line in enumerate(lines) if line.startswith("──") and line.endswith("─")]
         return "\n".join(lines[rules[-2] + 1 : rules[-1]]) if len(rules) > 1 else ""
 
+    @property
+    def state(self) -> str:
+        """What Pi tells the terminal: `idle`, `working`, `blocked` by a dialog, `done` or `error`."""
+        return self._screen.state
+
     def cell(self, row: int, column: int) -> Cell:
         with self._changed:
             at = self._screen.buffer[row][column]
@@ -160,7 +165,7 @@ class Terminal:
 
     def _wait_started(self) -> None:
         # Pi sets the title once every session_start hook has returned.
-        self._wait(lambda: self._screen.title or self._screen.asking, "Pi to start", TIMEOUT)
+        self._wait(lambda: self._screen.title or self.state == "blocked", "Pi to start", TIMEOUT)
 
     def _wait(self, condition: Callable[[], object], what: str, timeout: float) -> None:
         __tracebackhide__ = True
