@@ -1,19 +1,77 @@
-"""Type-check the kit's TypeScript against the pinned Pi. The compiler lives in the user's cache."""
+"""Check the kit's TypeScript: its layers, its format and lint, and its types against the pinned Pi.
+
+`--fix` formats it first. The tools live in the user's cache.
+"""
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 from piplug._install.pi import pinned_pi, provision
 
 TYPESCRIPT = "5.9.3"
 NODE_TYPES = "22.19.19"
-KIT = Path(__file__).resolve().parents[1] / "shared/kit/src/piplug"
+BIOME = "2.6.12"
+ROOT = Path(__file__).resolve().parents[1]
+KIT = ROOT / "shared/kit/src/piplug"
+
+MAY_IMPORT = {
+    "pi": {"pi"},
+    "core": {"core", "pi", "protocol.gen.ts"},
+    "screen": {"screen", "core", "protocol.gen.ts"},
+    "ops": {"ops", "screen", "core", "pi", "protocol.gen.ts"},
+    "index.ts": {"ops", "screen", "core", "pi"},
+    "protocol.gen.ts": set(),
+}
+LOADED_ON_FIRST_USE = {"screen", "ops"}
+MAX_CORE_LINES = 1_300
+# The ways to Pi's objects behind its extension API.
+UNOFFICIAL = re.compile(
+    r"\b(agentFor|AgentFor|AgentSession|createAgentSession|ExtensionRunner|\w*ResourceLoader|SessionManager"
+    r"|ProjectTrustStore|parseArgs|StdinBuffer|prototype)\b"
+)
+IMPORT = re.compile(
+    r'^(?:import|export) (?P<type>type )?[^;]*?"(?P<at_once>\.[^"]+)";'
+    r'|\b(?:import|require)\("(?P<later>\.[^"]+)"\)',
+    re.MULTILINE,
+)
 
 
-def main() -> int:
+def layer_faults(bridge: Path) -> Iterator[str]:
+    """Biome finds cycles. These are the rules that it cannot state."""
+    core_lines = 0
+    for file in sorted(bridge.rglob("*.ts")):
+        name, text = file.relative_to(bridge), file.read_text(encoding="utf-8")
+        layer = name.parts[0]
+        if layer not in MAY_IMPORT:
+            yield f"{name} is in no layer."
+            continue
+        core_lines += len(text.splitlines()) if layer == "core" else 0
+        if layer != "pi" and (found := UNOFFICIAL.search(re.sub(r"//.*|/\*[\s\S]*?\*/", "", text))):
+            yield f"{name} uses {found[0]}, which is beyond Pi's extension API. Move that to pi/."
+        for found in IMPORT.finditer(text):
+            target = (file.parent / (found["at_once"] or found["later"])).resolve().relative_to(bridge)
+            other = target.parts[0]
+            if other not in MAY_IMPORT[layer]:
+                yield f"{name} may not import {target}."
+            elif other != layer and other in LOADED_ON_FIRST_USE and found["at_once"] and not found["type"]:
+                yield f"{name} loads {target} at once. Load it on first use."
+    if core_lines > MAX_CORE_LINES:
+        yield f"core/ has {core_lines} lines, over its {MAX_CORE_LINES}. Move what start-up does not need."
+
+
+def biome(*, fix: bool) -> int:
+    node, tools = provision(f"biome-{BIOME}", [f"@biomejs/biome@{BIOME}"], f"Biome {BIOME}")
+    action = ["check", "--write"] if fix else ["ci"]
+    command = [node, tools / "@biomejs/biome/bin/biome", *action, "--error-on-warnings"]
+    return subprocess.run(command, cwd=ROOT).returncode
+
+
+def tsc(files: list[Path]) -> subprocess.CompletedProcess[str]:
     pi = pinned_pi().package
     assert pi
     node, tools = provision(
@@ -35,8 +93,17 @@ def main() -> int:
     }
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder, "tsconfig.json")
-        project.write_text(json.dumps({"compilerOptions": options, "files": [*map(str, KIT.rglob("*.ts"))]}))
-        return subprocess.run([node, tools / "typescript/bin/tsc", "--project", project]).returncode
+        project.write_text(json.dumps({"compilerOptions": options, "files": [*map(str, files)]}))
+        command = [node, tools / "typescript/bin/tsc", "--project", project]
+        return subprocess.run(command, capture_output=True, text=True)
+
+
+def main() -> int:
+    linted = biome(fix="--fix" in sys.argv)
+    faults = list(layer_faults(KIT / "_bridge"))
+    typed = tsc([*KIT.rglob("*.ts")])
+    print(*faults, typed.stdout + typed.stderr, sep="\n", end="")
+    return 1 if linted or faults or typed.returncode else 0
 
 
 if __name__ == "__main__":

@@ -90,8 +90,21 @@ def test_provider_hooks_apply_and_the_session_id_is_not_reused(pi, plugin):
     main, side = pi.model.requests
     assert (side.headers["x-team"], side.body["user"]) == ("blue", "ada")
     assert (side.body["reasoning"]["effort"], side.body["max_output_tokens"]) == ("high", 77)
-    assert side.headers.keys() == main.headers.keys()
-    assert side.body["prompt_cache_key"] != main.body["prompt_cache_key"]
+    assert main.headers.keys() - side.headers.keys() == {"session-id", "x-client-request-id"}
+    assert main.body["prompt_cache_key"]
+    assert "prompt_cache_key" not in side.body
+
+
+def test_it_writes_no_cache_and_opens_no_thread(pi, plugin):
+    plugin(ASKING)
+    pi.use_api("anthropic-messages")
+    rpc = pi.rpc()
+    rpc.prompt("hi")
+    rpc.prompt('/ask {"system": "Be brief."}')
+    main, side = pi.model.requests
+    assert "cache_control" in json.dumps(main.body)
+    assert "cache_control" not in json.dumps(side.body)
+    assert "thread" not in side.body
 
 
 def test_an_image_is_refused_where_it_cannot_go(pi, plugin):

@@ -1,10 +1,12 @@
 // The Pi extension through which Python plugins run. It forwards events and calls, and knows no feature.
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { Flags } from "./core/flags.ts";
-import { hooksOf, type Reply } from "./core/hooks.ts";
+import { hooksOf } from "./core/hooks.ts";
 import { manifestFor, runningHost, shared } from "./core/host.ts";
-import { projectOf } from "./core/manifest.ts";
+import { type Place, projectOf } from "./core/manifest.ts";
 import { Session } from "./core/session.ts";
+import { outputPad } from "./pi/internals.ts";
+import type { Transcript } from "./screen/transcript.ts";
 
 const CLAIM = "piplug:claim";
 
@@ -13,22 +15,30 @@ export default async function (pi: ExtensionAPI, python: string): Promise<void> 
   const claim = { taken: false };
   pi.events.emit(CLAIM, claim);
   if (claim.taken) return;
-  pi.events.on(CLAIM, (later) => void ((later as typeof claim).taken = true));
+  pi.events.on(CLAIM, (later) => Object.assign(later as typeof claim, { taken: true }));
 
   const global = { python, agentDir: getAgentDir() };
   const flags = new Flags();
-  const transcript = flags.draws ? new (await import("./screen/transcript.ts")).Transcript(pi) : undefined;
+  const attachRows = flags.draws ? registerRows(pi) : undefined;
   await flags.register(pi, global);
   // Python takes longer to start than Pi has left.
   if (flags.needsPythonAtOnce && !shared.lastSession) runningHost(global);
+  const newSession = (ctx: ExtensionContext, place: Place) =>
+    new Session(pi, ctx, place, flags.values, () => import("./ops/table.ts"));
 
   pi.on("project_trust", async (event, ctx) => {
-    const hooks = hooksOf((await manifestFor(global)).plugins).filter((hook) => hook.event === event.type && hook.enabled);
+    const hooks = hooksOf((await manifestFor(global)).plugins).filter(
+      (hook) => hook.event === event.type && hook.enabled,
+    );
     for (const { plugin, key, timeout } of hooks) {
-      const early = new Session(pi, ctx as ExtensionContext, global, flags.values);
-      const limits = { timeout: ctx.hasUI ? null : timeout };
-      const { answer } = await early.call<Reply>("hook", plugin, key, { event }, limits).finally(() => early.end());
-      if (answer) return answer;
+      const early = newSession(ctx as ExtensionContext, global);
+      const reply = early.connection.call(
+        "hook",
+        { plugin, name: key, event: { ...event } },
+        { timeout: ctx.hasUI ? null : timeout },
+      );
+      const { answer } = await reply.finally(() => early.end());
+      if (answer) return answer as { trusted: "yes" | "no" };
     }
     return { trusted: "undecided" };
   });
@@ -43,14 +53,37 @@ export default async function (pi: ExtensionAPI, python: string): Promise<void> 
       if (session) return;
       const place = { ...global, project: projectOf(ctx.cwd, ctx.isProjectTrusted()) };
       const manifest = await manifestFor(place);
-      session = new Session(pi, ctx, place, flags.values);
+      session = newSession(ctx, place);
       session.begin(manifest, event);
-      if (ctx.mode === "tui") transcript?.attach(session);
-      flags.restorePrompt(session);
+      if (ctx.mode === "tui") attachRows?.(session);
+      flags.restorePrompt(pi, ctx, session.notices, session.runs);
     } finally {
       stopHolding();
       begun();
     }
   });
   pi.on("session_shutdown", (event) => session?.end(event));
+}
+
+/**
+ * Renderers are registered on loading, because /reload and /resume draw before session_start. Their code loads with
+ * the first row, by `require`, because a renderer must answer at once. Returns what ties the rows to their session.
+ */
+function registerRows(pi: ExtensionAPI): (session: Session) => void {
+  let transcript: Transcript | undefined;
+  let link: Parameters<Transcript["attach"]>[0] | undefined;
+  const rows = () => {
+    if (transcript) return transcript;
+    const screen: typeof import("./screen/transcript.ts") = require("./screen/transcript.ts");
+    transcript = new screen.Transcript();
+    if (link) transcript.attach(link);
+    return transcript;
+  };
+  pi.registerEntryRenderer?.("piplug.card", (...args) => rows().card(...args));
+  pi.registerMessageRenderer("piplug.message", (...args) => rows().message(...args));
+  pi.registerToolRenderer?.((name, next) => (shared.tools?.has(name) ? rows().tool(name) : next()));
+  return ({ ctx, connection }) => {
+    link = { ui: ctx.ui, connection, padding: () => outputPad(ctx) };
+    transcript?.attach(link);
+  };
 }

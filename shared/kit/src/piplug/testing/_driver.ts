@@ -10,7 +10,8 @@ const SENDING = Symbol.for("piplug.testing.sending");
 function sending(): Set<Promise<void>> {
   const session: AgentSession & { [SENDING]?: Set<Promise<void>> } = AgentSession.prototype;
   if (session[SENDING]) return session[SENDING];
-  const pending = (session[SENDING] = new Set<Promise<void>>());
+  const pending = new Set<Promise<void>>();
+  session[SENDING] = pending;
   const send = session.sendUserMessage;
   session.sendUserMessage = function (...args) {
     const sent = send.apply(this, args);

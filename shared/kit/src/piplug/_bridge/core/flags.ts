@@ -1,13 +1,14 @@
 // Plugins' command-line flags.
-import { type ExtensionAPI, parseArgs } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { afterStart, commandLine, lostFlags, OWN_FLAG } from "../pi/internals.ts";
+import type { FlagEntry } from "../protocol.gen.ts";
 import { manifestFor, shared } from "./host.ts";
-import { afterStart, lostFlags, OWN_FLAG } from "../pi/internals.ts";
-import type { Flag, Place } from "./manifest.ts";
-import type { Session } from "./session.ts";
+import type { Place } from "./manifest.ts";
+import type { Notices, Runs } from "./notices.ts";
 
 export class Flags {
-  private readonly line = parseArgs(process.argv.slice(2));
-  private given: Flag[] = [];
+  private readonly line = commandLine();
+  private given: FlagEntry[] = [];
 
   /** Only flags that were typed are registered, so a plain `pi` needs no manifest yet and meets no clash. */
   async register(pi: ExtensionAPI, place: Place): Promise<void> {
@@ -37,14 +38,13 @@ export class Flags {
     return Object.fromEntries(ours.map((flag) => [flag.name, flag.type === "boolean" || this.typedValue(flag)]));
   }
 
-  private typedValue(flag: Flag): boolean | string {
+  private typedValue(flag: FlagEntry): boolean | string {
     return this.line.unknownFlags.get(flag.name) ?? false;
   }
 
   /** Pi takes the word after `--flag` for its value even if the flag has none. That word was a prompt. */
-  restorePrompt(session: Session): void {
-    const { pi, ctx } = session;
-    for (const [name, owner] of lostFlags) session.warnOnce(`--${name} went to ${owner}, which has the same flag.`);
+  restorePrompt(pi: ExtensionAPI, ctx: ExtensionContext, notices: Notices, runs: Runs): void {
+    for (const [name, owner] of lostFlags) notices.warnOnce(`--${name} went to ${owner}, which has the same flag.`);
     const prompt = this.given
       .filter((flag) => flag.type === "boolean" && !lostFlags.has(flag.name) && process.argv.includes(`--${flag.name}`))
       .map((flag) => this.typedValue(flag))
@@ -60,9 +60,9 @@ export class Flags {
       });
       return;
     }
-    afterStart(ctx, async () => {
-      if (ctx.mode !== "tui") return session.agent.prompt(prompt);
-      setTimeout(() => session.track(() => session.agent.prompt(prompt)));
+    afterStart(ctx, async (send) => {
+      if (ctx.mode !== "tui") return send(prompt);
+      setTimeout(() => runs.track(() => send(prompt)));
     });
   }
 }

@@ -1,17 +1,31 @@
 // Pi's events, forwarded only to the hooks that want them now.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { childOf } from "../pi/internals.ts";
+import type { HookEntry, PluginEntry } from "../protocol.gen.ts";
+import type { Connection } from "./connection.ts";
 import { type Host, HostError, messageOf } from "./host.ts";
-import { Images } from "./images.ts";
-import type { Hook, Plugin } from "./manifest.ts";
-import { Rewrites, textOf } from "./rewrites.ts";
-import type { Session } from "./session.ts";
+import type { Notices, Runs } from "./notices.ts";
 
-export type OwnedHook = Hook & { plugin: string };
-type Event = Record<string, any>;
-export interface Reply {
-  answer?: any;
-  edit?: [field: string, value: object];
+type OwnedHook = HookEntry & { plugin: string };
+/** One of Pi's events. The bridge reads only what its filters need. */
+export type Event = Record<string, unknown>;
+type Listen = (name: string, handler: (event: Event, ctx: ExtensionContext) => unknown) => () => void;
+/** Edits the event's messages as `decide` says, or once said. */
+export type Rewrite = (
+  hook: HookEntry,
+  event: Event,
+  decide: (messages: object[]) => Promise<object | undefined>,
+) => Promise<void>;
+
+interface Uses {
+  pi: Pick<ExtensionAPI, "on">;
+  ctx: ExtensionContext;
+  flags: object;
+  connection: Connection;
+  notices: Pick<Notices, "warnOnce">;
+  runs: Pick<Runs, "finish">;
+  rewrite: Rewrite;
 }
 
 interface Delivery {
@@ -31,30 +45,25 @@ const PER_MESSAGE = "context_messages";
 /** Half of the time for quitting. A watcher that takes longer must not cost the shutdown hooks their turn. */
 const WATCHERS_LEAD = 1_000;
 
-export const hooksOf = (plugins: Plugin[]): OwnedHook[] =>
+export const hooksOf = (plugins: PluginEntry[]): OwnedHook[] =>
   plugins.flatMap(({ name, hooks }) => hooks.map((hook) => ({ ...hook, plugin: name })));
 
 export class Hooks {
-  readonly images: Images;
-  private readonly rewrites = new Map<string, Rewrites>();
-  private plugins: Plugin[] = [];
+  private plugins: PluginEntry[] = [];
   private all: OwnedHook[] = [];
   /** The session_start hooks that the next host has to run. */
   private starters: OwnedHook[] = [];
   private subscriptions: (() => void)[] = [];
   private readonly switched = new Map<string, boolean>();
-  private readonly restoring = new Map<string, Promise<void>>();
   /** Plugins whose state is restored. Until then, a hook that starts off may turn out to be on. */
   private readonly settled = new Set<string>();
   /** Plugins that failed to restore their state, with the reason. Their gates stay shut. */
   private readonly unrestored = new Map<string, string>();
   private readonly watching = new Set<Promise<unknown>>();
 
-  constructor(private readonly session: Session) {
-    this.images = new Images(session);
-  }
+  constructor(private readonly uses: Uses) {}
 
-  declare(plugins: Plugin[]): void {
+  declare(plugins: PluginEntry[]): void {
     this.plugins = plugins;
     this.all = hooksOf(plugins);
     this.suspend();
@@ -62,7 +71,6 @@ export class Hooks {
 
   switch(key: string, on: boolean): void {
     this.switched.set(key, on);
-    this.rewrites.delete(key);
     this.subscribe();
   }
 
@@ -70,14 +78,16 @@ export class Hooks {
   suspend(): void {
     // A gate that was switched on stays on: a crash must not be a way to open it.
     for (const hook of this.all) if (!(isGate(hook) && this.switched.get(hook.key))) this.switched.delete(hook.key);
-    for (const table of [this.restoring, this.settled, this.unrestored]) table.clear();
-    const stored = this.all.some((hook) => hook.restores) ? this.session.ctx.sessionManager.getBranch() : [];
-    const hasPast = ({ name, flags }: Plugin) =>
-      flags.some((flag) => flag.name in this.session.flags) ||
+    for (const table of [this.uses.connection.restoring, this.settled, this.unrestored]) table.clear();
+    const stored = this.all.some((hook) => hook.restores) ? this.uses.ctx.sessionManager.getBranch() : [];
+    const hasPast = ({ name, flags }: PluginEntry) =>
+      flags.some((flag) => flag.name in this.uses.flags) ||
       stored.some((entry) => entry.type === "custom" && entry.customType.startsWith(`${name}.`));
-    const applies = (hook: OwnedHook) => !hook.restores || this.plugins.some((it) => it.name === hook.plugin && hasPast(it));
+    const applies = (hook: OwnedHook) =>
+      !hook.restores || this.plugins.some((it) => it.name === hook.plugin && hasPast(it));
     this.starters = this.on("session_start").filter(applies);
-    for (const { name } of this.plugins) if (!this.starters.some((hook) => hook.plugin === name)) this.settled.add(name);
+    for (const { name } of this.plugins)
+      if (!this.starters.some((hook) => hook.plugin === name)) this.settled.add(name);
     this.subscribe();
   }
 
@@ -86,145 +96,165 @@ export class Hooks {
     const restore = async (plugin: string) => {
       try {
         for (const hook of this.starters.filter((it) => it.plugin === plugin)) {
-          await this.session.request(host, "hook", { plugin, name: hook.key, event }, hook);
+          await this.uses.connection.request(host, "hook", { plugin, name: hook.key, event: { ...event } }, hook);
         }
       } catch (error) {
         if (error instanceof HostError) return;
         this.unrestored.set(plugin, `${plugin} did not start: ${messageOf(error)}`);
-        this.session.warnOnce(this.unrestored.get(plugin) as string, "error");
+        this.uses.notices.warnOnce(this.unrestored.get(plugin) as string, "error");
       }
       this.settled.add(plugin);
       if (this.all.some((hook) => hook.plugin === plugin && !this.isOn(hook))) this.subscribe();
     };
-    for (const plugin of new Set(this.starters.map((hook) => hook.plugin))) this.restoring.set(plugin, restore(plugin));
-  }
-
-  restored(plugin: string): Promise<void> | undefined {
-    return this.restoring.get(plugin);
+    for (const plugin of new Set(this.starters.map((hook) => hook.plugin)))
+      this.uses.connection.restoring.set(plugin, restore(plugin));
   }
 
   /** A short `pi -p` may be over before Python has heard of it, so quitting waits for the hooks. */
   async finish(event: { reason: string }): Promise<void> {
     const watched = event.reason === "quit" && Promise.all(this.watching);
     if (watched) await Promise.race([watched, sleep(WATCHERS_LEAD, undefined, { ref: false })]);
-    await Promise.all([watched, ...this.on("session_shutdown").filter((hook) => this.isOn(hook)).map((hook) => this.deliver(hook, event))]);
+    await Promise.all([
+      watched,
+      ...this.on("session_shutdown")
+        .filter((hook) => this.isOn(hook))
+        .map((hook) => this.deliver(hook, event)),
+    ]);
   }
 
   /** Run hooks that are on for one child only. The first answer counts. */
-  async runAlso(keys: string[], event: Event, ctx: ExtensionContext): Promise<any> {
-    for (const hook of this.on(event.type)) {
+  async runAlso(keys: string[], raised: { type: string }, ctx: ExtensionContext): Promise<object | undefined> {
+    const event: Event = raised;
+    for (const hook of this.on(raised.type)) {
       if (!keys.includes(hook.key) || !matches(hook, event)) continue;
-      const answer = await this.deliver(hook, event, { ...this.origin(event, ctx), forced: true });
+      const answer = await this.deliver(hook, event, { ...origin(event, ctx), forced: true });
       if (answer) return answer;
     }
   }
 
-  private origin(event: Event, ctx: ExtensionContext): Delivery {
-    return { signal: event.signal ?? ctx.signal, child: this.session.services?.children.idOf(ctx) };
-  }
-
   private on(event: string): OwnedHook[] {
-    return this.all.filter((hook) => hook.event === event && suits(hook, this.session.ctx));
+    return this.all.filter((hook) => hook.event === event && suits(hook, this.uses.ctx));
   }
 
   private isOn(hook: OwnedHook): boolean {
     const { plugin } = hook;
-    if (!this.settled.has(plugin) || this.session.failures.has(plugin)) return true;
+    if (!this.settled.has(plugin) || this.uses.connection.failures.has(plugin)) return true;
     return (isGate(hook) && this.unrestored.has(plugin)) || (this.switched.get(hook.key) ?? hook.enabled);
   }
 
   /** All at once, so that hooks always run in the order in which they were declared. */
   private subscribe(): void {
-    if (this.session.ended) return;
+    if (this.uses.connection.ended.aborted) return;
     for (const unsubscribe of this.subscriptions) unsubscribe();
     this.subscriptions = this.all
       .filter((hook) => !LIFECYCLE.includes(hook.event) && this.isOn(hook))
       .flatMap((hook) => {
         const names = hook.event === PER_MESSAGE ? ["context", "session_before_compact"] : [hook.event];
-        return names.map((name) => this.session.pi.on(name as any, (event: Event, ctx: any) => this.handle(hook, event, ctx)));
+        return names.map((name) =>
+          (this.uses.pi.on as unknown as Listen)(name, (event, ctx) => this.handle(hook, event, ctx)),
+        );
       });
   }
 
-  private async rewrite(hook: OwnedHook, event: Event, how: Delivery): Promise<undefined> {
-    const rewrites = this.rewrites.get(hook.key) ?? new Rewrites(this.images);
-    this.rewrites.set(hook.key, rewrites);
-    const wanted = (message: Event) =>
-      (!hook.hasImage && !hook.contains) ||
-      (hook.hasImage && hasImage(message)) ||
-      (!!hook.contains && message.role === "user" && contains(textOf(message), hook.contains));
-    const decide = async (messages: object[]) => (how.signal?.aborted ? undefined : this.deliver(hook, { messages }, { ...how, noAnswer: {} }));
-    // A compaction is handed the session's own messages, where a request gets copies.
-    const copied = (name: string) => (event.preparation[name] = event.preparation[name].map((it: Event) => ({ ...it })));
-    await rewrites.apply(event.messages ?? ["messagesToSummarize", "turnPrefixMessages"].flatMap(copied), wanted, decide);
-  }
-
-  private handle(hook: OwnedHook, event: Event, ctx: ExtensionContext): Promise<any> | undefined {
+  private handle(hook: OwnedHook, event: Event, ctx: ExtensionContext): Promise<unknown> | undefined {
     if (!suits(hook, ctx)) return;
-    if (hook.event === PER_MESSAGE) return this.rewrite(hook, event, this.origin(event, ctx));
+    if (hook.event === PER_MESSAGE) {
+      const how = { ...origin(event, ctx), noAnswer: {} };
+      return this.uses.rewrite(hook, event, async (messages) =>
+        how.signal?.aborted ? undefined : this.deliver(hook, { messages }, how),
+      );
+    }
     if (!matches(hook, event)) return;
-    if (hook.awaited) return this.deliver(hook, event, this.origin(event, ctx));
-    if (this.session.crashLooping) return;
-    const watch = this.deliver(hook, event, { child: this.session.services?.children.idOf(ctx) }).finally(() => this.watching.delete(watch));
+    if (hook.awaited) return this.deliver(hook, event, origin(event, ctx));
+    // A child's failed reply is handed over only for hooks that may reword it.
+    if (this.uses.connection.crashLooping || (hook.event === "message_end" && childOf(ctx))) return;
+    const watch = this.deliver(hook, event, { child: childOf(ctx) }).finally(() => this.watching.delete(watch));
     this.watching.add(watch);
   }
 
-  private async deliver(hook: OwnedHook, event: Event, { signal: runSignal, child, forced, noAnswer }: Delivery = {}): Promise<any> {
-    const { session } = this;
+  private async deliver(
+    hook: OwnedHook,
+    event: Event,
+    { signal: runSignal, child, forced, noAnswer }: Delivery = {},
+  ): Promise<object | undefined> {
+    const { connection, notices, runs, ctx } = this.uses;
     // Events that report an abort come with the signal already raised, and still have to arrive.
     const signal = runSignal?.aborted && !isGate(hook) ? undefined : runSignal;
     try {
       const sent = without(event, [...hook.omit, "signal"]);
       // Pi goes on changing its objects while a watcher waits for Python to start.
-      const copy = hook.awaited || (session.isOpen && this.settled.has(hook.plugin)) ? sent : JSON.parse(JSON.stringify(sent));
-      if (!hook.awaited) await session.wanted.promise;
-      const host = await session.ready(hook.plugin, signal);
+      const copy: Event =
+        hook.awaited || (connection.isOpen && this.settled.has(hook.plugin)) ? sent : JSON.parse(JSON.stringify(sent));
+      if (!hook.awaited) await connection.wanted.promise;
+      const host = await connection.ready(hook.plugin, signal);
       if (!forced && !this.isOn(hook)) return;
       if (isGate(hook) && this.unrestored.has(hook.plugin)) throw new Error(this.unrestored.get(hook.plugin));
       const args = { plugin: hook.plugin, name: hook.key, event: copy, child };
-      const reply = await session.request<Reply>(host, "hook", args, { signal, timeout: hook.awaited ? hook.timeout : null });
-      if (reply.edit) replaceContent(event[reply.edit[0]], reply.edit[1]);
-      if (hook.event === "input" && event.source !== "extension" && !session.ctx.hasUI) await session.finishRuns();
-      return reply.answer ?? noAnswer;
+      const reply = await connection.request(host, "hook", args, {
+        signal,
+        timeout: hook.awaited ? hook.timeout : null,
+      });
+      if (reply.edit) replaceContent(event[reply.edit[0]] as Event, reply.edit[1]);
+      if (hook.event === "input" && event.source !== "extension" && !ctx.hasUI) await runs.finish();
+      return (reply.answer as object | undefined) ?? noAnswer;
     } catch (error) {
-      const known = error instanceof HostError || session.failures.has(hook.plugin) || this.unrestored.has(hook.plugin);
-      if (!known && !signal?.aborted) session.warnOnce(`${hook.key} failed: ${messageOf(error)}`, "error");
-      if (isGate(hook)) return { block: true, reason: `Blocked, because ${hook.plugin} could not check this call: ${messageOf(error)}` };
+      const known =
+        error instanceof HostError || connection.failures.has(hook.plugin) || this.unrestored.has(hook.plugin);
+      if (!known && !signal?.aborted) notices.warnOnce(`${hook.key} failed: ${messageOf(error)}`, "error");
+      if (isGate(hook))
+        return {
+          block: true,
+          reason: `Blocked, because ${hook.plugin} could not check this call: ${messageOf(error)}`,
+        };
       // The hook may be there to redact, and so may not be passed over. Its error could quote the secret.
       const text = `The call ran, but its result is withheld, because ${hook.plugin} could not check it.`;
-      if (hook.event === "tool_result" && hook.awaited) return { content: [{ type: "text", text }], details: {}, isError: true };
+      if (hook.event === "tool_result" && hook.awaited)
+        return { content: [{ type: "text", text }], details: {}, isError: true };
     }
   }
 }
 
-const isGate = (hook: Hook) => hook.event === "tool_call" && hook.awaited;
+const origin = (event: Event, ctx: ExtensionContext): Delivery => ({
+  signal: (event.signal as AbortSignal | undefined) ?? ctx.signal,
+  child: childOf(ctx),
+});
+
+const isGate = (hook: HookEntry) => hook.event === "tool_call" && hook.awaited;
 
 const suits = (hook: OwnedHook, ctx: ExtensionContext) =>
   (!hook.hasUi || ctx.hasUI) && !(hook.textOnlyModel && ctx.model?.input.includes("image"));
 
-function contains(text: string, words: string[]): boolean {
+export function contains(text: string, words: string[]): boolean {
   const lowered = text.toLowerCase();
   return words.some((word) => lowered.includes(word.toLowerCase()));
 }
 
-function matches(hook: Hook, event: Event): boolean {
-  if (hook.tools && !hook.tools.includes(event.toolName)) return false;
-  if (hook.contains && !contains(String(event.text ?? event.prompt ?? event.command ?? ""), hook.contains)) return false;
+function matches(hook: HookEntry, event: Event): boolean {
+  if (hook.tools && !hook.tools.includes(event.toolName as string)) return false;
+  if (hook.contains && !contains(String(event.text ?? event.prompt ?? event.command ?? ""), hook.contains))
+    return false;
   return !hook.hasImage || hasImage(event);
 }
 
-function hasImage(value: any): boolean {
+export function hasImage(value: unknown): boolean {
   if (Array.isArray(value)) return value.some(hasImage);
   if (!value || typeof value !== "object") return false;
-  return value.type === "image" || [value.content, value.images, value.message, value.messages, value.result].some(hasImage);
+  const { type, content, images, message, messages, result } = value as Event;
+  return type === "image" || [content, images, message, messages, result].some(hasImage);
 }
 
 /** A copy that never reads the omitted fields, which may be costly getters. */
-export const without = (event: Event, paths: string[]) => paths.reduce((rest, path) => withoutPath(rest, path.split(".")), event);
+export const without = (event: Event, paths: string[]) =>
+  paths.reduce((rest, path) => withoutPath(rest, path.split(".")), event);
 
 function withoutPath(value: Event, [head, ...rest]: string[]): Event {
   if (!value || !(head in value)) return value;
-  const kept = Object.fromEntries(Object.keys(value).filter((key) => key !== head).map((key) => [key, value[key]]));
-  return rest.length ? { ...kept, [head]: withoutPath(value[head], rest) } : kept;
+  const kept = Object.fromEntries(
+    Object.keys(value)
+      .filter((key) => key !== head)
+      .map((key) => [key, value[key]]),
+  );
+  return rest.length ? { ...kept, [head]: withoutPath(value[head] as Event, rest) } : kept;
 }
 
 /** Pi holds on to the object, so it has to change in place. */

@@ -3,18 +3,18 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, existsSync, mkdirSync, openSync, statSync } from "node:fs";
 import type { Socket } from "node:net";
 import { join } from "node:path";
-import { isFresh, type Manifest, ownDir, type Place, readCache, type Stamped, stampOf, writeCache } from "./manifest.ts";
+import type { Manifest } from "../protocol.gen.ts";
+import { isFresh, ownDir, type Place, readCache, type Stamped, stampOf, writeCache } from "./manifest.ts";
+import type { Answer, Incoming, Request, RequestArgs, Serve } from "./wire.ts";
 
 const IMPORT_TIMEOUT = 20_000;
 const KILL_AFTER = 2_500;
 const MAX_LOG_BYTES = 1_000_000;
 
-/** Sends a part of a request's answer ahead of its end. */
-export type Emit = (part: unknown) => void;
-
 /** A session's side of the host's requests. */
 export interface Client {
-  serve(op: string, args: any, signal: AbortSignal, emit: Emit): unknown;
+  serve: Serve;
+  ended: AbortSignal;
   hostEnded(error: HostError): void;
 }
 
@@ -30,7 +30,7 @@ export class Host {
   readonly clients = new Map<number, Client>();
   ended?: HostError;
   private readonly child: ChildProcess;
-  private readonly waiting = new Map<number, { resolve(value: any): void; reject(error: unknown): void }>();
+  private readonly waiting = new Map<number, { resolve(value: unknown): void; reject(error: unknown): void }>();
   private readonly serving = new Map<number, AbortController>();
   private readonly loading = new Map<string | undefined, Promise<Manifest>>();
   private readonly loaded: Stamped[] = [];
@@ -81,8 +81,16 @@ export class Host {
 
   load(place: Place): Promise<Manifest> {
     const load = async () => {
-      this.loadTimer = setTimeout(() => this.stop("Python took too long to start. Run `piplug doctor`.", `it took over ${IMPORT_TIMEOUT / 1000} s.`), IMPORT_TIMEOUT);
-      const manifest = await this.request<Manifest>("load", 0, { ...place, fatal: shared.fatal }).finally(() => {
+      this.loadTimer = setTimeout(
+        () =>
+          this.stop("Python took too long to start. Run `piplug doctor`.", `it took over ${IMPORT_TIMEOUT / 1000} s.`),
+        IMPORT_TIMEOUT,
+      );
+      const manifest = await this.request("load", 0, {
+        agentDir: place.agentDir,
+        project: place.project,
+        fatal: shared.fatal,
+      }).finally(() => {
         clearTimeout(this.loadTimer);
         this.importing = undefined;
       });
@@ -95,13 +103,13 @@ export class Host {
     return this.loading.get(place.project) as Promise<Manifest>;
   }
 
-  request<T>(op: string, session: number, args: object, signal?: AbortSignal): Promise<T> {
+  request<K extends Request>(op: K, session: number, args: RequestArgs<K>, signal?: AbortSignal): Promise<Answer<K>> {
     const id = ++this.lastId;
     const cancel = () => {
       this.send({ cancel: id });
       this.waiting.get(id)?.reject(signal?.reason);
     };
-    return new Promise<T>((resolve, reject) => {
+    return new Promise<Answer<K>>((resolve, reject) => {
       if (this.ended) throw this.ended;
       signal?.throwIfAborted();
       this.send({ id, op, session, args });
@@ -156,17 +164,22 @@ export class Host {
   private async receive(line: string): Promise<void> {
     let id: number | undefined;
     try {
-      const message = JSON.parse(line);
+      const message: Incoming = JSON.parse(line);
       if ("cancel" in message) return this.serving.get(message.cancel)?.abort();
       if ("error" in message) return this.waiting.get(message.re)?.reject(new Error(message.error));
       if ("re" in message) return this.waiting.get(message.re)?.resolve(message.result);
-      if (message.op === "importing") return void ((this.importing = message.args.origin), this.loadTimer?.refresh());
+      if (message.op === "importing") {
+        this.importing = message.args.origin;
+        return void this.loadTimer?.refresh();
+      }
       id = message.id;
       const controller = new AbortController();
       if (id) this.serving.set(id, controller);
       const client = this.ended ? undefined : this.clients.get(message.session);
-      if (!client) throw new Error("The session has ended.");
-      const result = await client.serve(message.op, message.args, controller.signal, (part) => this.send({ re: id, part }));
+      if (!client || client.ended.aborted) throw new Error("The session has ended.");
+      const result = await client.serve(message.op, message.args, controller.signal, (part) =>
+        this.send({ re: id, part }),
+      );
       if (id) this.send({ re: id, result });
     } catch (error) {
       if (id) this.send({ re: id, error: messageOf(error) });
@@ -188,18 +201,28 @@ function openLog(place: Place, log: string): number | "ignore" {
   }
 }
 
-// Pi loads this module again for a new project and on /reload, so what outlives that is kept globally.
-export const shared: {
+interface Shared {
   host?: Host;
   lastSession: number;
   promptSent?: boolean;
+  /** What the user was last told that this Pi lacks. */
+  lastNotice?: string;
   /** Plugins whose import ended or hung a host, by origin. They are tried again on /reload. */
   fatal: Record<string, string>;
   /** The last session's tools. Pi rebuilds the transcript before the next session has registered them. */
   tools?: Map<string, { plugin: string; hasView: boolean }>;
   /** What plugins keep across /reload: for the session, and for as long as Pi runs. */
   memory: Record<"session" | "process", Map<string, unknown>>;
-} = ((globalThis as any)[Symbol.for("piplug")] ??= { lastSession: 0, fatal: {}, memory: { session: new Map(), process: new Map() } });
+}
+
+// Pi loads this module again for a new project and on /reload, so what outlives that is kept globally.
+const SHARED = Symbol.for("piplug");
+export const shared: Shared = Reflect.get(globalThis, SHARED) ?? {
+  lastSession: 0,
+  fatal: {},
+  memory: { session: new Map(), process: new Map() },
+};
+Reflect.set(globalThis, SHARED, shared);
 
 export function runningHost(place: Place): Host {
   if (!shared.host || shared.host.ended) shared.host = new Host(place);

@@ -3,58 +3,9 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import type { Manifest } from "../protocol.gen.ts";
 
 const FORMAT = 1;
-
-export interface Hook {
-  key: string;
-  event: string;
-  awaited: boolean;
-  enabled: boolean;
-  timeout: number | null;
-  omit: string[];
-  tools: string[] | null;
-  contains: string[] | null;
-  hasImage: boolean;
-  restores: boolean;
-  hasUi: boolean;
-  textOnlyModel: boolean;
-}
-
-export interface Flag {
-  name: string;
-  description: string;
-  type: "boolean" | "string";
-}
-
-export interface Tool {
-  name: string;
-  description: string;
-  parameters: object;
-  readOnly: boolean;
-  sequential: boolean;
-  contained: boolean;
-  hasView: boolean;
-}
-
-export interface Plugin {
-  name: string;
-  /** Why it did not load. What it lists is then left over from the last time that it did. */
-  failure?: string;
-  commands: { name: string; description: string; completes: boolean }[];
-  tools: Tool[];
-  shortcuts: { key: string; description: string }[];
-  flags: Flag[];
-  hooks: Hook[];
-}
-
-export interface Manifest {
-  plugins: Plugin[];
-  problems: string[];
-  files: string[];
-  sections: [file: string, key: string][];
-  variables: string[];
-}
 
 export interface Stamped {
   manifest: Manifest;
@@ -95,7 +46,9 @@ export function stampOf(manifest: Manifest): string {
   const sections = [...Map.groupBy(manifest.sections, ([file]) => file)].map(([file, wanted]) => {
     const text = attempt(() => readFileSync(file, "utf8").trim()) || "{}";
     const entries = attempt(() => Object.entries(JSON.parse(text)));
-    return entries?.filter(([name]) => wanted.some(([, key]) => name.trim().toLowerCase().split(".")[0] === key)) ?? text;
+    return (
+      entries?.filter(([name]) => wanted.some(([, key]) => name.trim().toLowerCase().split(".")[0] === key)) ?? text
+    );
   });
   return digest([files, sections, manifest.variables.map((name) => process.env[name])]);
 }

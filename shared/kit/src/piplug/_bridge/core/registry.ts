@@ -1,20 +1,36 @@
 // Plugins' commands, tools and shortcuts. They are registered at session_start, when other
 // extensions' names are known; on a clash the other extension keeps the name.
-import type { AgentToolResult, AgentToolUpdateCallback, ExtensionContext, ToolAnnotations } from "@earendil-works/pi-coding-agent";
-import { type AutocompleteItem, isKeyRelease, type KeyId, matchesKey } from "@earendil-works/pi-tui";
+import type {
+  AgentToolUpdateCallback,
+  ExtensionAPI,
+  ExtensionContext,
+  ToolAnnotations,
+} from "@earendil-works/pi-coding-agent";
+import { isKeyRelease, type KeyId, matchesKey } from "@earendil-works/pi-tui";
+import { attachedImages, childOf, withOneRefresh } from "../pi/internals.ts";
+import type { PluginEntry } from "../protocol.gen.ts";
+import type { Connection } from "./connection.ts";
 import { HostError, messageOf, shared } from "./host.ts";
-import { withOneRefresh } from "../pi/internals.ts";
-import type { Plugin } from "./manifest.ts";
-import type { Session } from "./session.ts";
+import type { Dialogs, Notices, Runs } from "./notices.ts";
 
 const COMPLETION_TIMEOUT = 3_000;
 export const CANCELLED = "Cancelled.";
 export const CONTAINED = "piplugContained";
 
+interface Uses {
+  pi: ExtensionAPI;
+  ctx: ExtensionContext;
+  connection: Pick<Connection, "call">;
+  notices: Notices;
+  runs: Pick<Runs, "finish">;
+  dialogs: Pick<Dialogs, "asking" | "panes">;
+}
+
 /** Names the reply whose tool calls are running. */
 function batchOf({ sessionManager }: ExtensionContext): string {
   let entry = sessionManager.getLeafEntry();
-  while (entry && !(entry.type === "message" && entry.message.role === "assistant")) entry = sessionManager.getEntry(entry.parentId ?? "");
+  while (entry && !(entry.type === "message" && entry.message.role === "assistant"))
+    entry = sessionManager.getEntry(entry.parentId ?? "");
   return `${sessionManager.getSessionId()}/${entry?.id}`;
 }
 
@@ -25,34 +41,36 @@ export class Registry {
   private readonly tools = new Map<string, { plugin: string; hasView: boolean }>();
   private listening = false;
 
-  constructor(private readonly session: Session) {}
+  constructor(private readonly uses: Uses) {}
 
-  register(plugins: Plugin[]): void {
+  register(plugins: PluginEntry[]): void {
+    const { pi, ctx, connection } = this.uses;
     this.registerCommands(plugins);
-    withOneRefresh(this.session.agent, () => this.registerTools(plugins));
+    withOneRefresh(ctx, () => this.registerTools(plugins));
     for (const { name: plugin, shortcuts } of plugins) {
       for (const { key, description } of shortcuts) {
-        const handler = () => this.run("shortcut", plugin, key, key, {});
-        this.session.pi.registerShortcut(key as KeyId, { description, handler });
+        const handler = () => this.run(key, (signal) => connection.call("shortcut", { plugin, name: key }, { signal }));
+        pi.registerShortcut(key as KeyId, { description, handler });
       }
     }
   }
 
-  private registerCommands(plugins: Plugin[]): void {
-    const { session } = this;
-    const foreign = session.pi.getCommands().filter((it) => it.source === "extension" && !this.commands.has(it.name));
+  private registerCommands(plugins: PluginEntry[]): void {
+    const { pi, connection, notices } = this.uses;
+    const foreign = pi.getCommands().filter((it) => it.source === "extension" && !this.commands.has(it.name));
     const owners = new Map(foreign.map((it) => [it.name.replace(/:\d+$/, ""), it.sourceInfo.path]));
     for (const { name: plugin, commands } of plugins) {
       for (const { name, description, completes } of commands) {
         const typed = owners.has(name) ? `${plugin}:${name}` : name;
-        if (typed !== name) session.warnOnce(`/${name} belongs to ${owners.get(name)}. The one from ${plugin} is /${typed}.`);
+        if (typed !== name)
+          notices.warnOnce(`/${name} belongs to ${owners.get(name)}. The one from ${plugin} is /${typed}.`);
         owners.set(typed, plugin);
         this.commands.set(typed, { plugin, name });
         const complete = (typed: string) =>
-          session.call<AutocompleteItem[]>("complete", plugin, name, { typed }, { timeout: COMPLETION_TIMEOUT }).catch(() => null);
-        session.pi.registerCommand(typed, {
+          connection.call("complete", { plugin, name, typed }, { timeout: COMPLETION_TIMEOUT }).catch(() => null);
+        pi.registerCommand(typed, {
           description,
-          handler: (args) => this.run("command", plugin, name, `/${typed}`, { args }),
+          handler: (args) => this.runCommand(typed, { plugin, name, args }, attachedImages(this.uses.ctx)),
           getArgumentCompletions: completes ? complete : undefined,
         });
       }
@@ -61,30 +79,30 @@ export class Registry {
     this.listening = true;
     // Pi would send these to the model: a command followed by a line break or tab, and a command that
     // it renamed because another extension took the name later.
-    session.pi.on("input", async ({ text, source }) => {
+    pi.on("input", async ({ text, source, images = [] }) => {
       const typed = source === "extension" ? undefined : /^\/(\S+)/.exec(text)?.[1];
       const command = typed && this.commands.get(typed);
       if (!command) return { action: "continue" };
-      await this.run("command", command.plugin, command.name, `/${typed}`, { args: text.slice(typed.length + 2) });
+      await this.runCommand(typed, { ...command, args: text.slice(typed.length + 2) }, images);
       return { action: "handled" };
     });
   }
 
-  private registerTools(plugins: Plugin[]): void {
-    const { session } = this;
+  private registerTools(plugins: PluginEntry[]): void {
+    const { pi, connection, notices } = this.uses;
     shared.tools = this.tools;
     if (!plugins.some((plugin) => plugin.tools.length)) return;
-    const foreign = session.pi.getAllTools().filter((it) => it.sourceInfo.source !== "builtin" && !this.tools.has(it.name));
+    const foreign = pi.getAllTools().filter((it) => it.sourceInfo.source !== "builtin" && !this.tools.has(it.name));
     const owners = new Map(foreign.map((it) => [it.name, it.sourceInfo.path]));
     for (const { name: plugin, tools } of plugins) {
       for (const { name, description, parameters, readOnly, sequential, contained, hasView } of tools) {
         if (owners.has(name)) {
-          session.warnOnce(`The tool ${name} belongs to ${owners.get(name)}, so the one from ${plugin} is left out.`);
+          notices.warnOnce(`The tool ${name} belongs to ${owners.get(name)}, so the one from ${plugin} is left out.`);
           continue;
         }
         owners.set(name, plugin);
         this.tools.set(name, { plugin, hasView });
-        session.pi.registerTool({
+        pi.registerTool({
           name,
           label: name,
           description,
@@ -92,10 +110,18 @@ export class Registry {
           annotations: { readOnlyHint: readOnly, [CONTAINED]: contained } as ToolAnnotations,
           executionMode: sequential ? "sequential" : undefined,
           execute: async (toolCallId, input, signal, onUpdate, ctx) => {
-            const call = { toolCallId, input, child: session.services?.children.idOf(ctx), batch: batchOf(ctx) };
+            const child = childOf(ctx) ?? childOf(ctx.sessionManager);
+            const call = {
+              plugin,
+              name,
+              toolCallId,
+              input: input as Record<string, unknown>,
+              child,
+              batch: batchOf(ctx),
+            };
             this.updates.set(toolCallId, onUpdate);
             try {
-              return await session.call<AgentToolResult<unknown>>("tool", plugin, name, call, { signal });
+              return await connection.call("tool", call, { signal });
             } catch (error) {
               throw signal?.aborted ? new Error(CANCELLED) : error;
             } finally {
@@ -107,23 +133,34 @@ export class Registry {
     }
   }
 
-  private async run(op: string, plugin: string, name: string, shown: string, args: object): Promise<void> {
-    const { session } = this;
-    const { hasUI, ui } = session.ctx;
-    const escape = new AbortController();
+  private runCommand(
+    typed: string,
+    command: { plugin: string; name: string; args: string },
+    images: unknown[],
+  ): Promise<void> {
+    const { connection, notices } = this.uses;
+    if (images.length)
+      notices.tell(`/${typed} takes no images, so it runs without the ones that you attached.`, "warning");
+    return this.run(`/${typed}`, (signal) => connection.call("command", command, { signal }));
+  }
+
+  private async run(shown: string, call: (signal: AbortSignal) => Promise<unknown>): Promise<void> {
+    const { ctx, notices, dialogs, runs } = this.uses;
+    const { hasUI, ui } = ctx;
+    const cancelling = new AbortController();
     const stopListening = ui.onTerminalInput((data) => {
-      if (matchesKey(data, "escape") && !isKeyRelease(data) && !session.asking && !session.services?.screen.hasPane) escape.abort();
+      if (matchesKey(data, "escape") && !isKeyRelease(data) && !dialogs.asking && !dialogs.panes) cancelling.abort();
       return undefined;
     });
     try {
-      await session.call(op, plugin, name, args, { signal: escape.signal });
+      await call(cancelling.signal);
     } catch (error) {
-      if (escape.signal.aborted) session.tell(`${shown} was cancelled.`, "info");
-      else if (!(error instanceof HostError && error.told && hasUI)) session.fail(`${shown}: ${messageOf(error)}`);
+      if (cancelling.signal.aborted) notices.tell(`${shown} was cancelled.`, "info");
+      else if (!(error instanceof HostError && error.told && hasUI)) notices.fail(`${shown}: ${messageOf(error)}`);
     } finally {
       stopListening();
     }
     // Print mode would otherwise exit before a run that the command started.
-    if (!hasUI) await session.finishRuns();
+    if (!hasUI) await runs.finish();
   }
 }

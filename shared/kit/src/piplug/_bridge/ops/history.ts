@@ -1,32 +1,36 @@
 // A bounded selection from the branch, for plugins that must stay cheap however long a session is.
 import { type SessionEntry, sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
+import type { Args } from "../core/wire.ts";
+import type { Entry, Message } from "../protocol.gen.ts";
 
-export interface Selection {
-  after: string | null;
-  roles: string[] | null;
-  first: number;
-  last: number;
-  clip: number;
-}
-
-export function history(branch: SessionEntry[], { after, roles, first, last, clip }: Selection) {
-  const edits = new Map(branch.flatMap((entry) => (entry.type === "context_edit" ? [[entry.targetId, entry.replacement] as const] : [])));
+export function history(branch: SessionEntry[], { after, roles, first, last, clip }: Args<"history">): Entry[] {
+  const edits = new Map(
+    branch.flatMap((entry) => (entry.type === "context_edit" ? [[entry.targetId, entry.replacement] as const] : [])),
+  );
   const all = branch.slice(branch.findIndex((entry) => entry.id === after) + 1).flatMap((entry) => {
     if (edits.get(entry.id) === null) return [];
-    const messages = sessionEntryToContextMessages(entry).filter((it) => it.role !== "system" && !("excludeFromContext" in it && it.excludeFromContext));
+    const messages = sessionEntryToContextMessages(entry).filter(
+      (it) => it.role !== "system" && !("excludeFromContext" in it && it.excludeFromContext),
+    );
     return messages.filter((it) => !roles || roles.includes(it.role)).map((message) => ({ id: entry.id, message }));
   });
   const chosen = all.filter((_, index) => index < first || index >= all.length - last);
   return chosen.map(({ id, message }) => {
-    const { details: _, content, ...rest }: Record<string, any> = { ...message, ...edits.get(id) };
-    const parts: any[] | undefined = typeof content === "string" ? [{ type: "text", text: content }] : content;
-    const kept = parts?.filter((part) => part.type !== "thinking").map((part) => (part.type === "image" ? { type: "text", text: "[image]" } : part));
-    return { id, message: clipped({ ...rest, content: kept }, clip) };
+    const {
+      details: _,
+      content,
+      ...rest
+    } = { ...message, ...edits.get(id) } as { details?: unknown; content?: string | { type: string }[] };
+    const parts = typeof content === "string" ? [{ type: "text", text: content }] : content;
+    const kept = parts
+      ?.filter((part) => part.type !== "thinking")
+      .map((part) => (part.type === "image" ? { type: "text", text: "[image]" } : part));
+    return { id, message: clipped({ ...rest, content: kept }, clip) as Message };
   });
 }
 
 /** Keeps both ends of a long text: a command's error and a prompt's question tend to come last. */
-function clipped(value: any, limit: number): any {
+function clipped(value: unknown, limit: number): unknown {
   if (typeof value === "string") {
     return value.length <= limit ? value : `${value.slice(0, limit / 2)}…${value.slice(1 - limit / 2)}`.toWellFormed();
   }

@@ -1,38 +1,96 @@
 // How a child is bound by its leader: the leader's live extensions judge its calls and edit its
 // requests, seeing the child's folder, model and run. Loading them again would give them fresh state.
-import type { ExtensionContext, ExtensionRunner, ExtensionUIContext, ToolCallEvent, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
-import type { Session } from "../core/session.ts";
+import { randomUUID } from "node:crypto";
+import { contentText } from "@earendil-works/pi-ai";
+import {
+  createBashToolDefinition,
+  type ExtensionContext,
+  type ExtensionRunner,
+  type ToolCallEvent,
+  type ToolCallEventResult,
+  type ToolDefinition,
+  type ToolResultEvent,
+} from "@earendil-works/pi-coding-agent";
+import { type AgentFor, agentFor, CHILD } from "./internals.ts";
 
-/** On a `ctx`, the id of the child that it stands for. */
-export const CHILD = Symbol.for("piplug.child");
 const ALWAYS_OFFERED = ["read", "grep", "find", "ls"];
 
-/** The leader's extensions, with parts of their `ctx` replaced. */
-export function runnerWith(session: Session, changes: PropertyDescriptorMap): ExtensionRunner {
-  const runner = session.agent.extensionRunner;
-  return Object.create(runner, { createContext: { value: (): ExtensionContext => Object.create(runner.createContext(), changes) } });
+/** What one child is held to, on top of all that binds the leader. */
+export interface Rules {
+  /** Null for all that the leader has. */
+  tools: string[] | null;
+  /** Runs the hooks that are on for this child, whatever they are for the leader. */
+  runHooks(event: ToolCallEvent | ToolResultEvent, ctx: ExtensionContext): Promise<object | undefined>;
 }
 
-/** An extension may hold the leader back by taking tools away, and that holds for its children too. */
-export function withdrawn(session: Session, { toolName }: ToolCallEvent): ToolCallEventResult | undefined {
-  const leader = session.agent;
-  const offered = [ALWAYS_OFFERED, leader.getActiveToolNames(), leader.getCallableToolNames()].some((names) => names.includes(toolName));
-  return offered ? undefined : { block: true, reason: `${toolName} is switched off in the main session.` };
-}
+/** The leader's extensions, acting for a child or for a call that no model made. */
+export class Binding {
+  readonly runner: ExtensionRunner;
+  private readonly leader: AgentFor<"gating">;
 
-/** Dialogs wait their turn in the leader's queue, say who asks, and close with the child. */
-export function labelledUI(session: Session, name: string, closed: AbortSignal): ExtensionUIContext {
-  const { ui } = session.ctx;
-  const label = (text: string) => `[${name}] ${text}`;
-  const inTurn = <T>(options: { signal?: AbortSignal } | undefined, show: (options: object) => Promise<T>) =>
-    session.services!.operations.inTurn(AbortSignal.any([closed, options?.signal ?? closed]), (own) => show({ ...options, ...own }));
-  return {
-    ...ui,
-    select: (title, choices, options) => inTurn(options, (all) => ui.select(label(title), choices, all)),
-    confirm: async (title, message, options) => (await inTurn(options, (all) => ui.confirm(label(title), message, all))) ?? false,
-    input: (title, placeholder, options) => inTurn(options, (all) => ui.input(label(title), placeholder, all)),
-    editor: (title, text) => inTurn(undefined, () => ui.editor(label(title), text)),
-    custom: (factory, options) => inTurn(undefined, () => ui.custom(factory, options)) as any,
-    notify: (text, level) => session.tell(label(text), level ?? "info"),
-  };
+  /** `changes` replace parts of the `ctx` that the extensions get. */
+  constructor(
+    ctx: ExtensionContext,
+    child: string | undefined,
+    private readonly cwd: string,
+    private readonly rules: Rules | undefined,
+    changes: PropertyDescriptorMap,
+  ) {
+    this.leader = agentFor(ctx, "gating");
+    const runner = this.leader.extensionRunner;
+    const createContext = (): ExtensionContext =>
+      Object.create(runner.createContext(), { ...changes, [CHILD]: { value: child }, cwd: { value: cwd } });
+    this.runner = Object.create(runner, { createContext: { value: createContext } });
+  }
+
+  async judge(event: ToolCallEvent): Promise<ToolCallEventResult | undefined> {
+    const { leader, rules, runner } = this;
+    const { toolName } = event;
+    if (rules?.tools && !rules.tools.includes(toolName)) {
+      return {
+        block: true,
+        reason: `You may not use ${toolName}. Your tools are: ${rules.tools.join(", ") || "none"}.`,
+      };
+    }
+    // An extension may hold the leader back by taking tools away, and that holds for its children too.
+    const offered = [ALWAYS_OFFERED, leader.getActiveToolNames(), leader.getCallableToolNames()].some((names) =>
+      names.includes(toolName),
+    );
+    if (!offered) return { block: true, reason: `${toolName} is switched off in the main session.` };
+    const verdict = await runner.emitToolCall(event);
+    return verdict?.block ? verdict : rules?.runHooks(event, runner.createContext());
+  }
+
+  /** Marked in its environment, so that the host can find whatever it leaves running. */
+  bash(mark: string): ToolDefinition {
+    const settings = this.leader.settingsManager;
+    return createBashToolDefinition(this.cwd, {
+      commandPrefix: settings.getShellCommandPrefix(),
+      shellPath: settings.getShellPath(),
+      spawnHook: (command) => ({ ...command, env: { ...command.env, PIPLUG_CHILD: mark } }),
+    }) as unknown as ToolDefinition;
+  }
+
+  /** Puts a call to the gates, and returns why it is refused. With a `mark`, a `bash` call that passes is run. */
+  async call(toolName: string, input: object, mark: string | null, signal: AbortSignal) {
+    const { runner } = this;
+    const event = { type: "tool_call", toolName, toolCallId: randomUUID(), input } as ToolCallEvent;
+    const verdict = await this.judge(event);
+    if (verdict?.block) return { refusal: verdict.reason ?? "An extension refused it." };
+    if (!mark) return {};
+    const ctx = runner.createToolContext(event.toolCallId, signal);
+    const bash = runner.getToolDefinition("bash") ?? this.bash(mark);
+    const ran = await bash.execute(event.toolCallId, event.input, signal, undefined, ctx).catch((error: Error) => {
+      return { content: [{ type: "text" as const, text: error.message }], details: undefined, isError: true };
+    });
+    const result = {
+      ...event,
+      type: "tool_result",
+      content: ran.content,
+      details: ran.details,
+      isError: ran.isError === true,
+    };
+    const { content = ran.content } = (await runner.emitToolResult(result as ToolResultEvent)) ?? {};
+    return { ok: !result.isError, output: contentText(content) };
+  }
 }

@@ -1,28 +1,31 @@
 // Python's drawings as terminal lines: in the current theme, and never wider than asked.
-import { getMarkdownTheme, type Theme } from "@earendil-works/pi-coding-agent";
-import { Markdown, parseColor, stripTerminalSequences, truncateToWidth, visibleWidth, wrapTextWithAnsi } from "@earendil-works/pi-tui";
+import { type ExtensionUIContext, getMarkdownTheme, type Theme } from "@earendil-works/pi-coding-agent";
+import {
+  Markdown,
+  parseColor,
+  stripTerminalSequences,
+  type TUI,
+  truncateToWidth,
+  visibleWidth,
+  wrapTextWithAnsi,
+} from "@earendil-works/pi-tui";
+import type { Drawing, Span, StripBlock, StripSegment } from "../protocol.gen.ts";
 
-type Colour = string | number;
-export type Span = [text: string, style: { fg?: Colour; bg?: Colour; bold?: boolean }];
-type Strip = { segments: { spans: Span[]; priority: number }[]; separator: Span[] };
-type Block = { markdown: string } | { spans: Span[]; wrap: boolean } | { lines: Span[][] } | Strip;
-
-export interface Drawing {
-  blocks: Block[];
-  /** Set if Python laid it out for this width. */
-  width?: number;
-}
+type Block = Drawing["blocks"][number];
 
 /** For text that has not been through Python. */
 export const plain = (text: string) => stripTerminalSequences(text).replace(/[\x00-\x08\x0b-\x1f\x7f-\x9f]/g, "");
 
-export const textDrawing = (text: string, fg: string): Drawing => ({ blocks: [{ spans: [[plain(text), { fg }]], wrap: true }] });
+export const textDrawing = (text: string, fg: string): Drawing => ({
+  blocks: [{ spans: [[plain(text), { fg }]], wrap: true }],
+});
 
 /** A full reset would also end the background of the row around the line. */
 export function clip(line: string, width: number, ellipsis = "…"): string {
   let clipped = line;
   // Widths do not add up exactly: a mark at the start of a span can join the character before it.
-  for (let room = width; visibleWidth(clipped) > width; room--) clipped = room > 0 ? truncateToWidth(line, room, ellipsis) : "";
+  for (let room = width; visibleWidth(clipped) > width; room--)
+    clipped = room > 0 ? truncateToWidth(line, room, ellipsis) : "";
   return clipped === line ? line : clipped.replaceAll("\x1b[0m", "\x1b[22;23;24;27;29;39m");
 }
 
@@ -36,17 +39,19 @@ export function fit(line: string, width: number): string[] {
 }
 
 function paintSpans(spans: Span[], theme: Theme): string {
-  const resolve = (colour?: Colour): any => (typeof colour === "number" || colour?.[0] === "#" ? parseColor(colour) : colour);
-  const paint = ([text, style]: Span) => theme.style(text.replaceAll("\t", "   "), { ...style, fg: resolve(style.fg), bg: resolve(style.bg) });
+  const resolve = (colour?: string | number) =>
+    (typeof colour === "number" || colour?.[0] === "#" ? parseColor(colour) : colour) as never;
+  const paint = ([text, style]: Span) =>
+    theme.style(text.replaceAll("\t", "   "), { ...style, fg: resolve(style.fg), bg: resolve(style.bg) });
   return spans.map(paint).join("");
 }
 
 /** Of two segments with one priority, the later goes first. The last one left is clipped. */
-function paintStrip({ segments, separator }: Strip, width: number, theme: Theme): string {
+function paintStrip({ segments, separator }: StripBlock, width: number, theme: Theme): string {
   const kept = new Map(segments.map((segment) => [segment, paintSpans(segment.spans, theme)]));
   const line = () => [...kept.values()].join(paintSpans(separator, theme)).replaceAll("\n", " ");
   const spare = [...segments].sort((a, b) => b.priority - a.priority).slice(1);
-  while (spare.length && visibleWidth(line()) > width) kept.delete(spare.pop() as Strip["segments"][0]);
+  while (spare.length && visibleWidth(line()) > width) kept.delete(spare.pop() as StripSegment);
   return clip(line(), width);
 }
 
@@ -65,7 +70,11 @@ function paintBlock(block: Block, width: number, theme: Theme, limit: number): s
   if ("lines" in block) return block.lines.flatMap((spans) => fit(paintSpans(spans, theme), width));
   if (!block.wrap) return [clip(paintSpans(block.spans, theme).replaceAll("\n", " "), width)];
   // A preview of a long text should not cost the wrapping of all of it.
-  const start = (text: string) => text.split("\n", limit).map((line) => line.slice(0, 4 * width * limit)).join("\n");
+  const start = (text: string) =>
+    text
+      .split("\n", limit)
+      .map((line) => line.slice(0, 4 * width * limit))
+      .join("\n");
   const spans = limit === Infinity ? block.spans : block.spans.map(([text, style]): Span => [start(text), style]);
   return fit(paintSpans(spans, theme), width);
 }
@@ -73,8 +82,25 @@ function paintBlock(block: Block, width: number, theme: Theme, limit: number): s
 /** At most `limit` lines. */
 export function paint(drawing: Drawing, width: number, theme: Theme, limit = Infinity): string[] {
   let lines: string[] = [];
-  for (const block of drawing.blocks) if (lines.length < limit) lines = lines.concat(paintBlock(block, width, theme, limit));
+  for (const block of drawing.blocks)
+    if (lines.length < limit) lines = lines.concat(paintBlock(block, width, theme, limit));
   return lines.length > limit ? lines.slice(0, limit) : lines;
+}
+
+/** Returns what asks Pi for a frame. Pi hands its renderer only to a component's factory, so an empty widget comes and goes. */
+export function frameRequester(ui: ExtensionUIContext, ended: AbortSignal): () => void {
+  let renderer: TUI | undefined;
+  return () => {
+    if (ended.aborted) return;
+    if (!renderer) {
+      ui.setWidget("piplug", (tui) => {
+        renderer = tui;
+        return { render: () => [], invalidate() {} };
+      });
+      ui.setWidget("piplug", undefined);
+    }
+    renderer?.requestRender();
+  };
 }
 
 /** A drawing that changes. `render` must answer at once, so it shows the old one while Python redraws. */
@@ -108,17 +134,21 @@ export class Surface {
     const { drawing } = this;
     if (drawing.width && drawing.width !== width && this.asked !== drawing) {
       this.asked = drawing;
-      this.redraw(width).then((fresh) => this.drawing === drawing && this.set(fresh), () => {});
+      this.redraw(width).then(
+        (fresh) => this.drawing === drawing && this.set(fresh),
+        () => {},
+      );
     }
     if (this.lines) return this.lines;
     // While an answer streams, only its last block changes.
     const before = this.painted;
     this.painted = new Map();
-    return (this.lines = drawing.blocks.flatMap((block) => {
+    this.lines = drawing.blocks.flatMap((block) => {
       const key = JSON.stringify(block);
       const lines = before.get(key) ?? paintBlock(block, width, this.theme(), Infinity);
       this.painted.set(key, lines);
       return lines;
-    }));
+    });
+    return this.lines;
   }
 }

@@ -15,7 +15,8 @@ import {
   type TuiMouseEvent,
   visibleWidth,
 } from "@earendil-works/pi-tui";
-import { clip, type Drawing, fit, indent, plain, type Surface } from "./drawing.ts";
+import type { PanelAction, PanelSettings } from "../protocol.gen.ts";
+import { clip, fit, indent, plain, type Surface } from "./drawing.ts";
 
 const MAX_CHOICES_SHOWN = 10;
 /** Rows left to the transcript and the footer. */
@@ -25,34 +26,11 @@ const REACTION_TIME = 250;
 /** ...and for as long as the user goes on typing with no pause of this length. */
 const TYPING_PAUSE = 700;
 
-export interface Settings {
-  title: string;
-  body?: Drawing | null;
-  footer?: string;
-  prompt?: string | null;
-  secret?: boolean;
-  search?: boolean;
-  choices?: SelectItem[];
-  /** Numbers the list of choices, so that Python knows which one an index is in. */
-  list?: number;
-  selected?: number;
-  keys?: Record<string, string>;
-  height?: number;
-  scroll?: "top" | "end";
-}
-
-export interface Action {
-  key?: string;
-  text?: string;
-  index?: number;
-  list?: number;
-}
-
 export class Panel implements Component {
   readonly capturesViewportInput = true;
   tui?: TUI;
   theme!: Theme;
-  private settings: Settings = { title: "" };
+  private settings: PanelSettings = {};
   private input?: Input;
   private list?: SelectList;
   private matches: SelectItem[] = [];
@@ -66,7 +44,7 @@ export class Panel implements Component {
 
   constructor(
     private readonly body: Surface,
-    private readonly act: (action: Action | undefined) => void,
+    private readonly act: (action: PanelAction | undefined) => void,
   ) {}
 
   get focused(): boolean {
@@ -79,7 +57,7 @@ export class Panel implements Component {
     if (this.input) this.input.focused = focused;
   }
 
-  change(changes: Partial<Settings>): void {
+  change(changes: PanelSettings): void {
     const before = this.settings;
     this.settings = { ...before, ...changes };
     if (changes.body) this.body.set(changes.body);
@@ -87,7 +65,10 @@ export class Panel implements Component {
     const { prompt } = this.settings;
     if (prompt !== before.prompt) {
       const typed = this.input?.getValue();
-      this.input = typeof prompt === "string" ? new Input({ placeholder: prompt, placeholderStyle: (text) => this.theme.fg("dim", text) }) : undefined;
+      this.input =
+        typeof prompt === "string"
+          ? new Input({ placeholder: prompt, placeholderStyle: (text) => this.theme.fg("dim", text) })
+          : undefined;
       if (typed) this.input?.handleInput(`\x1b[200~${typed}\x1b[201~`);
       this.focused = this.hasFocus;
     }
@@ -118,7 +99,7 @@ export class Panel implements Component {
     this.list.onSelect = () => this.report({});
   }
 
-  private report(action: Action): void {
+  private report(action: PanelAction): void {
     this.typedAt = 0; // a dialog that follows is the answer to this key
     this.act({ ...action, index: this.index, list: this.settings.list });
   }
@@ -130,7 +111,8 @@ export class Panel implements Component {
     if (this.hasFocus || !this.coveredAt || !inFlight || isKeyRelease(data)) return;
     // Text is kept for the panel's return. Enter and Escape would act on something unseen.
     this.input?.handleInput(data);
-    if (now - this.typedAt < TYPING_PAUSE && this.input && !data.startsWith("\x1b") && data !== "\r") this.typedAt = now;
+    if (now - this.typedAt < TYPING_PAUSE && this.input && !data.startsWith("\x1b") && data !== "\r")
+      this.typedAt = now;
     return { consume: true };
   }
 
@@ -140,8 +122,10 @@ export class Panel implements Component {
     const key = Object.keys(keys).find((name) => matchesKey(data, name as KeyId));
     const typed = this.input?.getValue() ?? "";
     const listed = this.matches.length > 0;
-    const steps = (bindings.matches(data, "tui.select.down") ? 1 : 0) - (bindings.matches(data, "tui.select.up") ? 1 : 0);
-    const pages = (bindings.matches(data, "tui.select.pageDown") ? 1 : 0) - (bindings.matches(data, "tui.select.pageUp") ? 1 : 0);
+    const steps =
+      (bindings.matches(data, "tui.select.down") ? 1 : 0) - (bindings.matches(data, "tui.select.up") ? 1 : 0);
+    const pages =
+      (bindings.matches(data, "tui.select.pageDown") ? 1 : 0) - (bindings.matches(data, "tui.select.pageUp") ? 1 : 0);
     const ends = typed ? 0 : (matchesKey(data, "end") ? 1 : 0) - (matchesKey(data, "home") ? 1 : 0);
     this.typedAt = performance.now();
     if (key) this.report({ key });
@@ -176,10 +160,14 @@ export class Panel implements Component {
 
   render(width: number): string[] {
     const { theme } = this;
-    const { title, footer, height = 0.8, search } = this.settings;
+    const { title = "", footer, height = 0.8, search } = this.settings;
     const inner = Math.max(width - 2, 1);
     const body = this.body.render(inner);
-    const choices = this.matches.length ? (this.list?.render(inner) ?? []) : search ? [theme.fg("muted", "  No match")] : [];
+    const choices = this.matches.length
+      ? (this.list?.render(inner) ?? [])
+      : search
+        ? [theme.fg("muted", "  No match")]
+        : [];
     const controls = search ? [...this.inputLine(inner), ...choices] : [...choices, ...this.inputLine(inner)];
     const above = fit(theme.fg("accent", theme.bold(title)), inner).slice(0, 3);
     const below = (scrolls: boolean) => [

@@ -1,12 +1,11 @@
 // The frame of the one row that tool calls, cards and messages share.
 import { keyHint, type Theme } from "@earendil-works/pi-coding-agent";
 import { Box, visibleWidth } from "@earendil-works/pi-tui";
-import { clip, type Drawing, fit, paint } from "./drawing.ts";
+import type { Drawing, Status } from "../protocol.gen.ts";
+import { clip, fit, paint } from "./drawing.ts";
 
 export const SPINNER_INTERVAL = 120;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
-
-export type Status = "pending" | "success" | "error" | "cancelled";
 
 export interface Row {
   label: string;
@@ -37,13 +36,24 @@ function content(row: Row, width: number, expanded: boolean, theme: Theme): stri
   const [mark, colour] = LOOKS[row.status ?? "none"];
   const glyph = mark || SPINNER[Math.floor((row.ms ?? 0) / SPINNER_INTERVAL) % SPINNER.length];
   const title = `${theme.fg(colour, glyph)} ${theme.fg("toolTitle", theme.bold(row.label))}${row.subject && ` ${theme.fg("accent", row.subject)}`}`;
-  const notes = [row.status === "cancelled" && "cancelled", typeof row.ms === "number" && duration(row.ms, !mark)].filter(Boolean);
+  const notes = [
+    row.status === "cancelled" && "cancelled",
+    typeof row.ms === "number" && duration(row.ms, !mark),
+  ].filter(Boolean);
   const tail = notes.length ? theme.fg("muted", ` · ${notes.join(" · ")}`) : "";
   const summary = row.summary && theme.fg(row.status === "error" ? "error" : "toolOutput", row.summary);
-  if (expanded) return [...fit(title + tail, width), ...(summary ? fit(summary, width) : []), ...(row.body ? paint(row.body, width, theme) : [])];
+  if (expanded)
+    return [
+      ...fit(title + tail, width),
+      ...(summary ? fit(summary, width) : []),
+      ...(row.body ? paint(row.body, width, theme) : []),
+    ];
 
   let hidden = row.more;
-  const within = (line: string, room: number) => (visibleWidth(line) > room ? ((hidden = true), clip(line, room)) : line);
+  const within = (line: string, room: number) => {
+    hidden ||= visibleWidth(line) > room;
+    return clip(line, room);
+  };
   const head = [within(within(title, Math.max(width - visibleWidth(tail), 8)) + tail, width)];
   if (summary) head.push(within(summary, width));
   const body = row.body ? paint(row.body, width, theme, row.preview + 1) : [];

@@ -1,20 +1,36 @@
 // Rows in the transcript. Each shows at once from what Pi stores; a plugin's view then replaces it.
-// The renderers are registered on loading, because /reload and /resume draw before session_start.
-import type { AgentToolResult, ExtensionAPI, Theme } from "@earendil-works/pi-coding-agent";
+import { contentText } from "@earendil-works/pi-ai";
+import type {
+  AgentToolResult,
+  EntryRenderer,
+  ExtensionUIContext,
+  MessageRenderer,
+  Theme,
+  ToolDefinition,
+} from "@earendil-works/pi-coding-agent";
 import type { Component } from "@earendil-works/pi-tui";
-import { plain, textDrawing } from "./drawing.ts";
+import type { Connection } from "../core/connection.ts";
 import { messageOf, shared } from "../core/host.ts";
 import { CANCELLED } from "../core/registry.ts";
-import { textOf } from "../core/rewrites.ts";
-import { paintRow, type Row, SPINNER_INTERVAL, type Status } from "./rows.ts";
-import type { Session } from "../core/session.ts";
+import type { DrawnRow, FailedRow, Status } from "../protocol.gen.ts";
+import { frameRequester, plain, textDrawing } from "./drawing.ts";
+import { paintRow, type Row, SPINNER_INTERVAL } from "./rows.ts";
 
 const PREVIEW = 5;
 const FIRST_BATCH = 40;
 const BATCH = 400;
 const NOTHING: Component = { render: () => [], invalidate() {} };
 
-type Drawn = Row & { failure?: string };
+type ToolRenderer = Pick<ToolDefinition, "renderShell" | "renderCall" | "renderResult">;
+type ToolContext = Parameters<NonNullable<ToolRenderer["renderCall"]>>[2];
+type Envelope = { plugin: string; name: string; record: unknown };
+
+/** What the rows use of their session, which begins after the first of them are drawn. */
+interface Link {
+  ui: ExtensionUIContext;
+  connection: Pick<Connection, "call" | "ended">;
+  padding(): number;
+}
 
 /** What a row is made from. `view` names the Python function that draws it, if there is one. */
 interface Source {
@@ -35,7 +51,7 @@ class RowView implements Component {
   width = 0;
   /** Counts the changes that make Python's drawing out of date. */
   revision = 0;
-  drawn?: { row: Drawn; revision: number };
+  drawn?: { row: DrawnRow | FailedRow; revision: number };
   private cache?: readonly string[];
 
   constructor(private readonly transcript: Transcript) {}
@@ -60,16 +76,17 @@ class RowView implements Component {
     if (startedAt) this.transcript.animate();
     else if (this.cache && width === this.width) return this.cache;
     this.width = width;
-    const laidOutFor = this.drawn?.row.body?.width ?? this.inner;
+    const laidOutFor = (this.drawn && "body" in this.drawn.row && this.drawn.row.body?.width) || this.inner;
     if (view && (this.drawn?.revision !== this.revision || laidOutFor !== this.inner)) this.transcript.request(this);
     try {
-      return (this.cache = this.paint());
+      this.cache = this.paint();
     } catch (error) {
       // An error in `render` ends Pi, and would again whenever the session is resumed.
       if (!this.drawn) throw error;
-      this.drawn.row.failure = oneLine(messageOf(error));
-      return (this.cache = this.paint());
+      this.drawn.row = { failure: oneLine(messageOf(error)) };
+      this.cache = this.paint();
     }
+    return this.cache;
   }
 
   private paint(): readonly string[] {
@@ -85,8 +102,14 @@ class RowView implements Component {
     if (!theirs) return this.source.view ? { ...own, body: null, more: false } : own;
     const failed = own.status === "error" || own.status === "cancelled";
     // A view often cannot draw a call that went wrong, and then the error is what matters.
-    if (theirs.failure) return failed || own.status === "pending" ? own : { ...own, summary: `Its view failed: ${theirs.failure}` };
-    const head = { label: theirs.label || own.label, subject: theirs.subject || own.subject, status: theirs.status ?? own.status, ms: theirs.ms ?? own.ms };
+    if ("failure" in theirs)
+      return failed || own.status === "pending" ? own : { ...own, summary: `Its view failed: ${theirs.failure}` };
+    const head = {
+      label: theirs.label || own.label,
+      subject: theirs.subject || own.subject,
+      status: theirs.status ?? own.status,
+      ms: theirs.ms ?? own.ms,
+    };
     const silent = !theirs.summary && !theirs.body && !theirs.more;
     if (failed && silent) return { ...own, ...head };
     return { ...theirs, ...head, summary: theirs.summary || (this.source.view?.isTool ? own.summary : "") };
@@ -94,52 +117,75 @@ class RowView implements Component {
 }
 
 export class Transcript {
-  private session?: Session;
+  private link?: Link;
+  private requestFrame?: () => void;
   private readonly wanted = new Set<RowView>();
   private readonly stored = new WeakMap<object, RowView>();
   private drawing = false;
   private frame?: NodeJS.Timeout;
 
-  constructor(pi: ExtensionAPI) {
-    pi.registerEntryRenderer("piplug.card", (entry, { expanded }, theme) => this.storedRow(entry, entry.data, "", theme, expanded));
-    pi.registerMessageRenderer("piplug.message", (message, { expanded, outputPad }, theme) =>
-      this.storedRow(message, message.details, textOf(message), theme, expanded, outputPad),
-    );
-    pi.registerToolRenderer((name, next) => {
-      if (!shared.tools?.has(name)) return next();
-      return {
-        renderShell: "self",
-        // One component shows the call and its result, so the result's own place stays empty.
-        renderCall: (_args, theme, context) => (context.state.result ? context.state.row : this.toolRow(name, undefined, theme, context)),
-        renderResult: (result, _options, theme, context) => (this.toolRow(name, result, theme, context), NOTHING),
-      };
-    });
+  readonly card: EntryRenderer = (entry, { expanded }, theme) =>
+    this.storedRow(entry, entry.data as Envelope, "", theme, expanded);
+
+  readonly message: MessageRenderer = (message, { expanded, outputPad }, theme) =>
+    this.storedRow(message, message.details as Envelope, contentText(message.content), theme, expanded, outputPad);
+
+  tool(name: string): ToolRenderer {
+    return {
+      renderShell: "self",
+      // One component shows the call and its result, so the result's own place stays empty.
+      renderCall: (_args, theme, context) =>
+        context.state.result ? context.state.row : this.toolRow(name, undefined, theme, context),
+      renderResult: (result, _options, theme, context) => {
+        this.toolRow(name, result, theme, context);
+        return NOTHING;
+      },
+    };
   }
 
-  attach(session: Session): void {
-    this.session = session;
+  attach(link: Link): void {
+    this.link = link;
+    this.requestFrame = frameRequester(link.ui, link.connection.ended);
     this.drawSoon();
   }
 
-  private toolRow(name: string, result: AgentToolResult<unknown> | undefined, theme: Theme, context: any): RowView {
+  private toolRow(
+    name: string,
+    result: AgentToolResult<unknown> | undefined,
+    theme: Theme,
+    context: ToolContext,
+  ): RowView {
     const { args, isPartial, isError, state } = context;
     state.result = result;
-    const text = result ? textOf(result) : "";
+    const text = contentText(result?.content ?? []);
     const aborted = text === CANCELLED || text === "Operation aborted";
     const status: Status = isPartial ? "pending" : !isError ? "success" : aborted ? "cancelled" : "error";
     const tool = shared.tools?.get(name);
     const input = args && typeof args === "object" ? args : {};
     const data = () => ({ input, text, details: result?.details, status });
+    const running = isPartial && context.executionStarted;
+    if (running) state.startedAt ??= performance.now();
     const source: Source = {
       identity: [args, text, status],
       fallback: (expanded) => defaultToolRow(name, input, text, status, context.durationMs, expanded),
-      view: tool?.hasView && (result || context.argsComplete) ? { plugin: tool.plugin, name, isTool: true, data } : undefined,
-      startedAt: isPartial && context.executionStarted ? (state.startedAt ??= performance.now()) : undefined,
+      view:
+        tool?.hasView && (result || context.argsComplete)
+          ? { plugin: tool.plugin, name, isTool: true, data }
+          : undefined,
+      startedAt: running ? state.startedAt : undefined,
     };
-    return (state.row ??= new RowView(this)).update(source, theme, context.outputPad, context.expanded);
+    state.row ??= new RowView(this);
+    return state.row.update(source, theme, context.outputPad, context.expanded);
   }
 
-  private storedRow(key: object, envelope: any, text: string, theme: Theme, expanded: boolean, pad?: number): RowView {
+  private storedRow(
+    key: object,
+    envelope: Envelope,
+    text: string,
+    theme: Theme,
+    expanded: boolean,
+    pad?: number,
+  ): RowView {
     const { plugin, name, record } = envelope;
     const fallback = (open: boolean): Row => {
       const body = open ? textDrawing(text || JSON.stringify(record, null, 2), "toolOutput") : null;
@@ -147,7 +193,7 @@ export class Transcript {
     };
     if (!this.stored.has(key)) this.stored.set(key, new RowView(this));
     const source = { identity: [], fallback, view: { plugin, name, isTool: false, data: () => record } };
-    const padding = pad ?? (this.session?.ended === false ? this.session.agent.settingsManager.getOutputPad() : 1);
+    const padding = pad ?? (this.link?.connection.ended.aborted === false ? this.link.padding() : 1);
     return (this.stored.get(key) as RowView).update(source, theme, padding, expanded);
   }
 
@@ -155,7 +201,7 @@ export class Transcript {
   animate(): void {
     this.frame ??= setTimeout(() => {
       this.frame = undefined;
-      this.session?.services?.screen.refresh();
+      this.requestFrame?.();
     }, SPINNER_INTERVAL).unref();
   }
 
@@ -165,26 +211,33 @@ export class Transcript {
   }
 
   private drawSoon(): void {
-    if (this.drawing || !this.session || !this.wanted.size) return;
+    const { link } = this;
+    if (this.drawing || !link || !this.wanted.size) return;
     this.drawing = true;
-    queueMicrotask(() => this.drawAll(this.session as Session).finally(() => (this.drawing = false)));
+    queueMicrotask(() => this.drawAll(link.connection).finally(() => (this.drawing = false)));
   }
 
   /** From the end, which is the part on screen. */
-  private async drawAll(session: Session): Promise<void> {
-    for (let size = FIRST_BATCH; this.wanted.size && !session.ended; size = BATCH) {
+  private async drawAll(connection: Link["connection"]): Promise<void> {
+    for (let size = FIRST_BATCH; this.wanted.size && !connection.ended.aborted; size = BATCH) {
       const batch = [...this.wanted].slice(-size);
       const byPlugin = Map.groupBy(batch, (row) => row.source.view?.plugin);
-      await Promise.all([...byPlugin].map(([plugin, rows]) => plugin && this.draw(session, plugin, rows)));
+      await Promise.all([...byPlugin].map(([plugin, rows]) => plugin && this.draw(connection, plugin, rows)));
       for (const row of batch) this.wanted.delete(row);
-      session.services?.screen.refresh();
+      this.requestFrame?.();
     }
   }
 
-  private async draw(session: Session, plugin: string, views: RowView[]): Promise<void> {
+  private async draw(connection: Link["connection"], plugin: string, views: RowView[]): Promise<void> {
     const asked = views.map((view) => view.revision);
-    const rows = views.map(({ source: { view }, inner, expanded }) => ({ ...view, data: view?.data(), width: inner, expanded }));
-    const drawn = await session.call<Drawn[]>("rows", plugin, plugin, { rows }).catch(() => undefined);
+    const rows = views.map(({ source: { view }, inner, expanded }) => ({
+      name: view?.name ?? "",
+      isTool: !!view?.isTool,
+      data: view?.data(),
+      width: inner,
+      expanded,
+    }));
+    const drawn = await connection.call("rows", { plugin, name: plugin, rows }).catch(() => undefined);
     views.forEach((view, index) => {
       // Without its plugin, a row keeps its plain form.
       if (!drawn) view.source.view = view.drawn = undefined;
@@ -194,14 +247,38 @@ export class Transcript {
   }
 }
 
-function defaultToolRow(label: string, input: object, text: string, status: Status, ms: number | undefined, expanded: boolean): Row {
+function defaultToolRow(
+  label: string,
+  input: object,
+  text: string,
+  status: Status,
+  ms: number | undefined,
+  expanded: boolean,
+): Row {
   const values = Object.entries(input);
-  const shown = values.map(([key, value], index) => (index === 0 && typeof value === "string" ? value : `${key}=${JSON.stringify(value)}`));
-  const row = { label, subject: oneLine(shown.join(" ")), summary: "", status, ms, preview: PREVIEW, body: null, more: false };
+  const shown = values.map(([key, value], index) =>
+    index === 0 && typeof value === "string" ? value : `${key}=${JSON.stringify(value)}`,
+  );
+  const row = {
+    label,
+    subject: oneLine(shown.join(" ")),
+    summary: "",
+    status,
+    ms,
+    preview: PREVIEW,
+    body: null,
+    more: false,
+  };
   const said = text.trim();
   if (status === "cancelled" || !said) return row;
   if (status === "pending") return { ...row, summary: oneLine(said) };
-  if (status === "success") return { ...row, body: textDrawing(expanded ? text.trimEnd() : text.trimEnd().slice(0, 20_000), "toolOutput") };
+  if (status === "success")
+    return { ...row, body: textDrawing(expanded ? text.trimEnd() : text.trimEnd().slice(0, 20_000), "toolOutput") };
   const [first, ...rest] = said.split("\n");
-  return { ...row, summary: oneLine(first), preview: 0, body: rest.length ? textDrawing(rest.join("\n"), "toolOutput") : null };
+  return {
+    ...row,
+    summary: oneLine(first),
+    preview: 0,
+    body: rest.length ? textDrawing(rest.join("\n"), "toolOutput") : null,
+  };
 }

@@ -1,6 +1,12 @@
 // What a session has used. Pi's own figures read the whole session each time; these read what is new.
 import type { AssistantMessage, Usage } from "@earendil-works/pi-ai";
-import { type AgentSession, calculateContextTokens, estimateTokens, type SessionEntry } from "@earendil-works/pi-coding-agent";
+import {
+  calculateContextTokens,
+  type ExtensionContext,
+  estimateTokens,
+  type SessionEntry,
+} from "@earendil-works/pi-coding-agent";
+import { type AgentFor, agentFor } from "./internals.ts";
 
 const RESHAPE_CONTEXT = ["compaction", "context_edit", "branch_summary"];
 
@@ -9,7 +15,9 @@ const nothing = () => ({ input: 0, output: 0, cacheRead: 0, cacheWrite: 0, cost:
 function measuredReply(entry: SessionEntry): AssistantMessage | undefined {
   if (entry.type !== "message" || entry.message.role !== "assistant") return;
   const { stopReason, usage } = entry.message;
-  return stopReason !== "aborted" && stopReason !== "error" && calculateContextTokens(usage) > 0 ? entry.message : undefined;
+  return stopReason !== "aborted" && stopReason !== "error" && calculateContextTokens(usage) > 0
+    ? entry.message
+    : undefined;
 }
 
 export class Totals {
@@ -17,15 +25,26 @@ export class Totals {
   private contextTokens?: number | null;
   private reply?: AssistantMessage;
   private seen?: { count: number; leaf: string | null };
+  private readonly agent: AgentFor<"totals">;
 
-  constructor(private readonly agent: AgentSession) {}
+  constructor(ctx: ExtensionContext) {
+    this.agent = agentFor(ctx, "totals");
+  }
+
+  /** What Pi's own footer says about the model. */
+  selection() {
+    const { model, modelRuntime, routedModel, sessionName, thinkingLevel } = this.agent;
+    const subscription = !!model && modelRuntime.isUsingSubscription(model.provider);
+    return { name: sessionName, model, routedModel: routedModel?.model, subscription, thinking: thinkingLevel };
+  }
 
   read() {
     const { agent } = this;
     const added = this.added();
     if (added) for (const entry of added) this.follow(entry);
     else this.startOver();
-    if (!added || added.some((entry) => RESHAPE_CONTEXT.includes(entry.type))) this.contextTokens = agent.getContextUsage()?.tokens;
+    if (!added || added.some((entry) => RESHAPE_CONTEXT.includes(entry.type)))
+      this.contextTokens = agent.getContextUsage()?.tokens;
     this.seen = { count: agent.sessionManager.getEntryCount(), leaf: agent.sessionManager.getLeafId() };
     const contextWindow = (agent.routedModel?.model ?? agent.model)?.contextWindow ?? 0;
     const lastReply = this.reply && { usage: this.reply.usage, durationMs: this.reply.durationMs };
@@ -62,7 +81,8 @@ export class Totals {
       this.contextTokens = calculateContextTokens(reply.usage);
     } else if (typeof this.contextTokens === "number") {
       if (entry.type === "message") this.contextTokens += estimateTokens(entry.message);
-      if (entry.type === "custom_message") this.contextTokens += estimateTokens({ ...entry, role: "custom", timestamp: 0 });
+      if (entry.type === "custom_message")
+        this.contextTokens += estimateTokens({ ...entry, role: "custom", timestamp: 0 });
     }
   }
 

@@ -1,6 +1,7 @@
-// One completion outside the conversation, sent the way Pi sends its own.
+// What the extension API lacks about models: above all one completion outside the conversation, sent as Pi sends its own.
 import { randomUUID } from "node:crypto";
 import {
+  type Api,
   type AssistantMessage,
   cleanupSessionResources,
   type ImageContent,
@@ -10,32 +11,45 @@ import {
   type TextContent,
   type ThinkingLevel,
 } from "@earendil-works/pi-ai";
-import { resizeImage } from "@earendil-works/pi-coding-agent";
-import type { Emit } from "../core/host.ts";
-import type { ImageRef } from "../core/images.ts";
-import type { Session } from "../core/session.ts";
+import { type ExtensionContext, resizeImage } from "@earendil-works/pi-coding-agent";
+import { agentFor } from "./internals.ts";
 
 export interface Question {
-  plugin: string;
   model: { provider: string; id: string };
   system: string;
-  content: (TextContent | ImageContent | ImageRef)[];
+  /** An image is looked up only once it is known that the model may have it. */
+  content: (TextContent | (() => ImageContent))[];
   thinking: ThinkingLevel | "off";
   maxTokens: number | null;
-  stream: boolean;
+  signal: AbortSignal;
+  onText?: (text: string) => void;
+  /** Called for every attempt, since one that fails may have been paid for. */
+  onReply: (reply: AssistantMessage) => void;
 }
 
-export async function ask(session: Session, question: Question, signal: AbortSignal, emit: Emit): Promise<AssistantMessage> {
-  const { agent, settingsManager } = session.agent;
+export const thinkingLevels = (ctx: ExtensionContext) => agentFor(ctx, "thinking").getAvailableThinkingLevels();
+
+export const imagesBlocked = (ctx: ExtensionContext) => agentFor(ctx, "asking").settingsManager.getBlockImages();
+
+export async function ask(ctx: ExtensionContext, question: Question): Promise<AssistantMessage> {
+  const { agent, settingsManager } = agentFor(ctx, "asking");
+  const { signal, onText } = question;
   const { provider, id } = question.model;
-  const model = session.ctx.modelRegistry.find(provider, id);
+  const model = ctx.modelRegistry.find(provider, id);
   if (!model) throw new Error(`Pi has no model called ${provider}/${id}.`);
-  const content = await Promise.all(question.content.map((part) => (part.type === "text" ? part : fit(session, model, part))));
-  const context = normalizeContext({ systemPrompt: question.system, messages: [{ role: "user", content, timestamp: Date.now() }] });
+  const content = await Promise.all(
+    question.content.map((part) => (typeof part === "function" ? fit(ctx, model, part) : part)),
+  );
+  const context = normalizeContext({
+    systemPrompt: question.system,
+    messages: [{ role: "user", content, timestamp: Date.now() }],
+  });
   const options = {
     signal,
     // Under the session's own id, this would take over its cache warming and its provider-side thread.
     sessionId: randomUUID(),
+    // No later request extends this one, and writing a cache costs extra.
+    cacheRetention: "none" as const,
     reasoning: model.reasoning && question.thinking !== "off" ? question.thinking : undefined,
     maxTokens: question.maxTokens ?? undefined,
     onPayload: agent.onPayload,
@@ -49,13 +63,12 @@ export async function ask(session: Session, question: Question, signal: AbortSig
     signal.throwIfAborted();
     const stream = await agent.streamFunction(model, context, options);
     for await (const event of stream) {
-      if (!question.stream || event.type !== "text_delta") continue;
+      if (!onText || event.type !== "text_delta") continue;
       streamed = true;
-      emit(event.delta);
+      onText(event.delta);
     }
     const reply = await stream.result();
-    const record = { kind: question.plugin, provider: reply.provider, model: reply.model, usage: reply.usage };
-    if (reply.usage.totalTokens && !session.ended) session.pi.appendUsage(record);
+    question.onReply(reply);
     if (streamed && reply.stopReason === "error") throw new Error(`${provider}/${id} failed: ${reply.errorMessage}`);
     return reply;
   };
@@ -67,11 +80,15 @@ export async function ask(session: Session, question: Question, signal: AbortSig
 }
 
 /** Pi would put a placeholder where it cannot send an image, and the model would answer regardless. */
-async function fit(session: Session, model: Model<any>, part: ImageContent | ImageRef): Promise<ImageContent> {
-  if (session.agent.settingsManager.getBlockImages()) throw new Error("Pi's setting images.blockImages keeps images from every model.");
+async function fit(ctx: ExtensionContext, model: Model<Api>, find: () => ImageContent): Promise<ImageContent> {
+  if (imagesBlocked(ctx)) throw new Error("Pi's setting images.blockImages keeps images from every model.");
   if (!model.input.includes("image")) throw new Error(`${model.provider}/${model.id} cannot see images.`);
-  const image = part.type === "image" ? part : session.hooks.images.find(part.id);
-  const fitted = await resizeImage(Buffer.from(image.data, "base64"), image.mimeType, model.inputLimits?.images?.resize);
+  const image = find();
+  const fitted = await resizeImage(
+    Buffer.from(image.data, "base64"),
+    image.mimeType,
+    model.inputLimits?.images?.resize,
+  );
   if (!fitted) throw new Error("The image is damaged, or too large to scale down.");
   return { type: "image", data: fitted.data, mimeType: fitted.mimeType };
 }

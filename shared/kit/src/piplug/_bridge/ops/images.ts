@@ -1,17 +1,14 @@
 // Images by the hash of their content, so that Python can speak of one without its bytes crossing.
 import { createHash } from "node:crypto";
 import type { ImageContent } from "@earendil-works/pi-ai";
-import type { Session } from "./session.ts";
-
-export interface ImageRef {
-  type: "imageRef";
-  id: string;
-}
+import type { ImageRef } from "../protocol.gen.ts";
 
 const MAX_REMEMBERED = 64_000_000;
 
-const imagesIn = (message: any): ImageContent[] =>
-  Array.isArray(message.content) ? message.content.filter((part: any) => part.type === "image") : [];
+function imagesIn(message: object): ImageContent[] {
+  const { content } = message as { content?: string | { type: string }[] };
+  return Array.isArray(content) ? content.filter((part): part is ImageContent => part.type === "image") : [];
+}
 
 export class Images {
   /** Pi copies the messages for each request. Comparing the copies is much faster than hashing them. */
@@ -19,7 +16,8 @@ export class Images {
   private remembered = 0;
   private readonly lent = new Set<object[]>();
 
-  constructor(private readonly session: Session) {}
+  /** `held` gives the messages of the session and of its children. */
+  constructor(private readonly held: () => object[][]) {}
 
   refer({ data }: ImageContent): ImageRef {
     let id = this.ids.get(data);
@@ -38,8 +36,10 @@ export class Images {
   }
 
   find(id: string): ImageContent {
-    const stored = this.session.ctx.sessionManager.getBranch().map((entry) => (entry.type === "message" ? entry.message : entry));
-    const image = [...this.lent, stored, ...(this.session.services?.children.messages ?? [])].flat().flatMap(imagesIn).find((it) => this.refer(it).id === id);
+    const image = [...this.lent, ...this.held()]
+      .flat()
+      .flatMap(imagesIn)
+      .find((it) => this.refer(it).id === id);
     if (!image) throw new Error("The image is no longer in this conversation.");
     return image;
   }

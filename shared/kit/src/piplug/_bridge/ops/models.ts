@@ -1,0 +1,49 @@
+// The operations on models.
+import type { Api, Model } from "@earendil-works/pi-ai";
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { Parts } from "../core/session.ts";
+import type { Args, Handlers } from "../core/wire.ts";
+import { ask, imagesBlocked, thinkingLevels } from "../pi/models.ts";
+import type { Images } from "./images.ts";
+
+/** Without its URL and headers, which may hold a credential. */
+export function describe({ provider, id, name, reasoning, input, cost, contextWindow, api }: Model<Api>) {
+  return { provider, id, name, reasoning, input, cost, contextWindow, api };
+}
+
+/** Adds to the session's cost. A Pi that cannot has said so at the start. */
+export function bookUsage(
+  { pi, ended }: Pick<Parts, "pi" | "ended">,
+  record: Parameters<ExtensionAPI["appendUsage"]>[0],
+): void {
+  if (record.usage.totalTokens && !ended.aborted) pi.appendUsage?.(record);
+}
+
+export function modelHandlers(parts: Pick<Parts, "pi" | "ctx" | "ended">, images: Pick<Images, "find">) {
+  const { pi, ctx } = parts;
+  const onDemand = (part: Args<"ask">["content"][number]) =>
+    part.type === "text" ? part : () => (part.type === "image" ? part : images.find(part.id));
+  return {
+    ask: ({ plugin, content, stream, ...question }, signal, emit) =>
+      ask(ctx, {
+        ...question,
+        content: content.map(onDemand),
+        signal,
+        onText: stream ? emit : undefined,
+        onReply: ({ provider, model, usage }) => bookUsage(parts, { kind: plugin, provider, model, usage }),
+      }),
+    imagesBlocked: () => imagesBlocked(ctx),
+    model: () => ctx.model && describe(ctx.model),
+    models: () => ctx.modelRegistry.getAvailable().map(describe),
+    setModel: ({ provider, id }) => {
+      const model = ctx.modelRegistry.find(provider, id);
+      return model !== undefined && pi.setModel(model);
+    },
+    thinking: () => pi.getThinkingLevel(),
+    thinkingLevels: () => thinkingLevels(ctx),
+    setThinking: ({ level }) => {
+      pi.setThinkingLevel(level);
+      return pi.getThinkingLevel();
+    },
+  } satisfies Partial<Handlers>;
+}

@@ -1,0 +1,56 @@
+// The one table of what Python may ask of Pi. A missing, unknown or misspelt operation or field fails to compile.
+import { shared } from "../core/host.ts";
+import type { Parts, Services } from "../core/session.ts";
+import type { Handlers } from "../core/wire.ts";
+import { showTitlesInTree } from "../pi/tree.ts";
+import { Trust } from "../pi/trust.ts";
+import { Children } from "./children.ts";
+import { conversationHandlers } from "./conversation.ts";
+import { Images } from "./images.ts";
+import { modelHandlers } from "./models.ts";
+import { Rewrites } from "./rewrites.ts";
+import { UI } from "./ui.ts";
+
+export function startServices(parts: Parts): Services {
+  const { ctx, hooks, registry } = parts;
+  const ui = new UI(parts);
+  const children = new Children(parts);
+  const trust = new Trust(ctx);
+  const stored = () =>
+    ctx.sessionManager.getBranch().map((entry) => (entry.type === "message" ? entry.message : entry));
+  const images = new Images(() => [stored(), ...children.messages]);
+  const rewrites = new Rewrites(images);
+  if (ctx.mode === "tui") showTitlesInTree();
+
+  const handlers: Handlers = {
+    ...conversationHandlers(parts),
+    ...modelHandlers(parts, images),
+    ...children.handlers(),
+    ...ui.handlers(),
+    progress: ({ id, text }) => registry.updates.get(id)?.({ content: [{ type: "text", text }], details: undefined }),
+    switchHook: ({ key, on }) => {
+      rewrites.reset(key);
+      hooks.switch(key, on);
+    },
+    recall: ({ key, lasts }) => shared.memory[lasts].get(key),
+    remember: ({ key, lasts, value }) => void shared.memory[lasts].set(key, value),
+    trustDecision: () => trust.decision(),
+    saveTrust: () => trust.save(),
+  };
+
+  return {
+    serve: (op, ...rest) => {
+      if (!Object.hasOwn(handlers, op)) throw new Error(`The bridge has no operation called ${op}. Run /reload.`);
+      return handlers[op](...rest);
+    },
+    rewrite: rewrites.apply,
+    hostEnded() {
+      ui.clear();
+      children.closeAll();
+    },
+    close() {
+      ui.close();
+      children.closeAll();
+    },
+  };
+}
