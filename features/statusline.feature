@@ -17,14 +17,16 @@ Feature: statusline
     When the screen is 48 columns wide
     Then the footer matches "trunk · text · ███░░ 5\d%/128k · checks pass"
     When the screen is 22 columns wide
-    Then the footer matches "███░░ 5\d%/128k"
+    Then the footer matches "text · ███░░ 5\d%/128k\nchecks pass"
 
-  Scenario: A long status does not push a short one off a narrow screen
-    Given only the plugin "statusline,plan-mode"
-    And an extension shows the status "3 servers connected, 1 needs a login"
-    And Pi is open in a terminal 40 columns wide
-    When I enter "/plan start"
-    Then the footer matches ".*%/128k · plan mode"
+  Scenario: Statuses that do not fit get lines of their own
+    Given an extension shows the status "3 servers connected;build passed;plan mode;2 workers busy;lint clean"
+    And Pi is open in a terminal 80 columns wide
+    Then the footer matches "project · text · .*%/128k\n3 servers connected · build passed · plan mode · 2 workers busy · lint clean"
+    When the screen is 40 columns wide
+    Then the footer matches "project · text · .*%/128k\n3 servers connected · build passed\nplan mode · 2 workers busy · lint clean"
+    When the screen is 120 columns wide
+    Then the footer matches "project · text · .*%/128k · 3 servers connected · .* · lint clean"
 
   Scenario: It leaves git's index alone
     Given the project is a git repository on the branch "trunk"

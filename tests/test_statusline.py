@@ -24,7 +24,8 @@ def repository(pi, branch):
 
 @given(parsers.parse('an extension shows the status "{text}"'))
 def foreign_status(pi, text):
-    handler = f'(_, ctx) => ctx.ui.setStatus("ci", ctx.ui.theme.bold("{text}"))'
+    show = "(text, at) => ctx.ui.setStatus(`ci${at}`, ctx.ui.theme.bold(text))"
+    handler = f'(_, ctx) => "{text}".split(";").forEach({show})'
     pi.extension("ci.js", f'export default (pi) => pi.on("session_start", {handler});')
 
 

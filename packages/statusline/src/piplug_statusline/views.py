@@ -12,9 +12,9 @@ from piplug_statusline.settings import Segment, StatuslineSettings
 PRIORITY: Mapping[Segment, int] = MappingProxyType(
     {
         "context": 90,
-        "statuses": 80,
         "model": 70,
         "branch": 60,
+        "statuses": 55,
         "cost": 50,
         "session": 40,
         "folder": 35,
@@ -28,11 +28,12 @@ MAX_CELLS = 40
 
 
 def draw(options: StatuslineSettings, cwd: Path, facts: FooterFacts) -> Strip:
-    """Of segments with one priority, such as the statuses, the longest goes first."""
+    """Of segments with one priority, the longest goes first. No status is ever left out."""
     priority = {**PRIORITY, **options.priority}
-    said = [(text, priority[name]) for name in options.segments for text in _say(name, cwd, facts)]
-    ranked = sorted(said, key=lambda it: (it[1], -_cells(as_text(it[0]))))
-    return Strip(*((it[0], ranked.index(it)) for it in said))
+    said = [(text, name) for name in options.segments for text in _say(name, cwd, facts)]
+    ranked = sorted(said, key=lambda it: (priority[it[1]], -_cells(as_text(it[0]))))
+    statuses = [text for text, name in said if name == "statuses"]
+    return Strip(*((it[0], ranked.index(it)) for it in said), overflow=statuses)
 
 
 def _say(segment: Segment, cwd: Path, facts: FooterFacts) -> Iterator[Styled]:
@@ -63,7 +64,7 @@ def _say(segment: Segment, cwd: Path, facts: FooterFacts) -> Iterator[Styled]:
         case "speed" if reply and reply.duration_ms and reply.usage.output:
             yield Styled((f"{count(round(1000 * reply.usage.output / reply.duration_ms))} tok/s", "muted"))
         case "statuses":
-            texts = (_short(text) for _, text in sorted(facts.statuses.items()))
+            texts = (one_line(text) for _, text in sorted(facts.statuses.items()))
             yield from (Styled((text, "warning")) for text in texts if text)
 
 

@@ -75,6 +75,7 @@ export interface Requests {
   load: { args: { agentDir: string; fatal: Record<string, string>; project?: string | null }; result: Manifest; part: never };
   open: { args: { facts: Facts; project?: string | null }; result: void; part: never };
   close: { args: Record<never, never>; result: void; part: never };
+  shell: { args: { mark: string; pid: number }; result: void; part: never };
   hook: { args: { plugin: string; name: string; event: Record<string, unknown>; child?: string | null }; result: HookReply; part: never };
   tool: { args: { plugin: string; name: string; input: Record<string, unknown>; toolCallId: string; batch: string; child?: string | null }; result: ToolReply; part: never };
   command: { args: { plugin: string; name: string; args: string }; result: void; part: never };
@@ -318,6 +319,7 @@ export interface StripBlock {
 export interface StripSegment {
   spans: Span[];
   priority: number;
+  overflows: boolean;
 }
 
 export interface TextBlock {

@@ -42,10 +42,16 @@ class Styled:
 
 
 class Strip:
-    """One line of `(text, priority)` segments. Where it is too wide, the lowest priorities are left out."""
+    """One line of `(text, priority)` segments. Where it is too wide, the lowest priorities are left out.
 
-    def __init__(self, *segments: tuple[Styled, int], separator: Styled | None = None) -> None:
+    The texts in `overflow` are never left out. When one of them would be, they all move to lines below.
+    """
+
+    def __init__(
+        self, *segments: tuple[Styled, int], separator: Styled | None = None, overflow: Sequence[Styled] = ()
+    ) -> None:
         self.segments = segments
+        self.overflow = overflow
         self.separator = separator or Styled((" · ", "dim"))
 
     def _whole(self) -> Styled:
@@ -77,7 +83,12 @@ def draw(view: View, width: int, max_lines: int | None = None) -> Drawing:
         elif isinstance(leaf, Styled):
             add({"spans": leaf.spans, "wrap": leaf.wrap})
         elif isinstance(leaf, Strip):
-            segments = [StripSegment(spans=text.spans, priority=priority) for text, priority in leaf.segments]
+            segments = [
+                StripSegment(
+                    spans=text.spans, priority=priority, overflows=any(text is it for it in leaf.overflow)
+                )
+                for text, priority in leaf.segments
+            ]
             add({"segments": segments, "separator": leaf.separator.spans})
         elif isinstance(leaf, Markdown):
             add({"markdown": plain(leaf.text)})

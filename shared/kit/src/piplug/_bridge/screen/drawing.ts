@@ -47,12 +47,29 @@ function paintSpans(spans: Span[], theme: Theme): string {
 }
 
 /** Of two segments with one priority, the later goes first. The last one left is clipped. */
-function paintStrip({ segments, separator }: StripBlock, width: number, theme: Theme): string {
-  const kept = new Map(segments.map((segment) => [segment, paintSpans(segment.spans, theme)]));
-  const line = () => [...kept.values()].join(paintSpans(separator, theme)).replaceAll("\n", " ");
-  const spare = [...segments].sort((a, b) => b.priority - a.priority).slice(1);
-  while (spare.length && visibleWidth(line()) > width) kept.delete(spare.pop() as StripSegment);
-  return clip(line(), width);
+function paintStrip({ segments, separator }: StripBlock, width: number, theme: Theme): string[] {
+  const join = (some: StripSegment[]) =>
+    some
+      .map((segment) => paintSpans(segment.spans, theme))
+      .join(paintSpans(separator, theme))
+      .replaceAll("\n", " ");
+  const fits = (some: StripSegment[]) => visibleWidth(join(some)) <= width;
+  const fitting = (all: StripSegment[]) => {
+    const ranked = [...all].sort((a, b) => b.priority - a.priority);
+    const kept = () => all.filter((segment) => ranked.includes(segment));
+    while (ranked.length > 1 && !fits(kept())) ranked.pop();
+    return kept();
+  };
+  const moving = segments.filter((segment) => segment.overflows);
+  const first = fitting(segments);
+  if (moving.every((segment) => first.includes(segment))) return [clip(join(first), width)];
+  const lines = [fitting(segments.filter((segment) => !segment.overflows)), []];
+  for (const segment of moving) {
+    const last = lines[lines.length - 1];
+    if (fits([...last, segment])) last.push(segment);
+    else lines.push([segment]);
+  }
+  return lines.filter((line) => line.length).map((line) => clip(join(line), width));
 }
 
 /** Nesting that a model can write overflows the parser's stack, and a throw while drawing ends Pi. */
@@ -66,7 +83,7 @@ function paintMarkdown(text: string, width: number): readonly string[] {
 
 function paintBlock(block: Block, width: number, theme: Theme, limit: number): string[] {
   if ("markdown" in block) return paintMarkdown(block.markdown, width).flatMap((line) => fit(line, width));
-  if ("segments" in block) return [paintStrip(block, width, theme)];
+  if ("segments" in block) return paintStrip(block, width, theme);
   if ("lines" in block) return block.lines.flatMap((spans) => fit(paintSpans(spans, theme), width));
   if (!block.wrap) return [clip(paintSpans(block.spans, theme).replaceAll("\n", " "), width)];
   // A preview of a long text should not cost the wrapping of all of it.

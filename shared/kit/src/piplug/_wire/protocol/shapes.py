@@ -166,6 +166,7 @@ class LinesBlock(TypedDict):
 class StripSegment(TypedDict):
     spans: list[Span]
     priority: int
+    overflows: bool
 
 
 class StripBlock(TypedDict):
