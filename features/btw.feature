@@ -204,3 +204,8 @@ Feature: btw
     And I go back to the first reply
     And I send "/btw --window /quit @now"
     Then a second pane's Pi asks "/quit @now", knowing "remember MARK" and not "abandoned"
+
+  Scenario: An image that is attached to a question is not dropped in silence
+    Given Pi is running
+    When I ask "/btw what is this?" with an image attached
+    Then one notice says "/btw takes no images"

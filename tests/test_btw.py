@@ -464,3 +464,8 @@ def second_pane(pi, tmux, question, known, unknown):
     assert unknown.encode() not in request.raw
     assert len(tmux("list-panes").splitlines()) == 2
     assert request.tools == pi.model.requests[0].tools
+
+
+@when(parsers.parse('I ask "{text}" with an image attached'))
+def ask_with_image(rpc, text):
+    rpc.prompt(text, images=[{"type": "image", "mimeType": "image/gif", "data": DOT}])
