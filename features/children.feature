@@ -58,12 +58,14 @@ Feature: Child agents
     And a child with {} tries to write in three ways and then lists the files
     Then nothing was written, and the listing worked
 
-  Scenario: Closing a child ends its processes
+  Scenario Outline: A child's processes end with it
     Given Pi is running
-    When a child leaves a process in the background and finishes
+    When a child leaves a process <how> in the background<end>
     Then that process ends
 
-  Scenario: Killing Pi ends its child's processes
-    Given Pi is running
-    When a child leaves a process in the background, and Pi is killed before it finishes
-    Then that process ends
+    Examples:
+      | how                         | end                                   |
+      | in a session of its own     | , and finishes                        |
+      | in a session of its own     | , and Pi is killed before it finishes |
+      | whose environment is hidden | , and finishes                        |
+      | whose environment is hidden | , and Pi is killed before it finishes |

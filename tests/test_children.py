@@ -9,7 +9,11 @@ from piplug.testing import Call, Fail, Reply
 
 scenarios("children.feature")
 
-BACKGROUND = Call("bash", command="nohup setsid sleep 300 >/dev/null 2>&1 & echo $!")
+BACKGROUND = {
+    "in a session of its own": Call("bash", command="nohup setsid sleep 300 >/dev/null 2>&1 & echo $!"),
+    # As macOS shows that of its own programs.
+    "whose environment is hidden": Call("bash", command="env -i sleep 300 >/dev/null 2>&1 & echo $!"),
+}
 
 
 @given("the children plugin")
@@ -166,15 +170,15 @@ def note_process(scene, reply):
     return answer
 
 
-@when("a child leaves a process in the background and finishes")
-def leaves_process(pi, rpc, scene):
-    pi.model.script(BACKGROUND, note_process(scene, "Done."))
+@when(parsers.parse("a child leaves a process {how} in the background, and finishes"))
+def leaves_process(pi, rpc, scene, how):
+    pi.model.script(BACKGROUND[how], note_process(scene, "Done."))
     rpc.prompt("/child {}")
 
 
-@when("a child leaves a process in the background, and Pi is killed before it finishes")
-def killed(pi, rpc, scene):
-    pi.model.script(BACKGROUND, note_process(scene, Reply("Working", hang=True)))
+@when(parsers.parse("a child leaves a process {how} in the background, and Pi is killed before it finishes"))
+def killed(pi, rpc, scene, how):
+    pi.model.script(BACKGROUND[how], note_process(scene, Reply("Working", hang=True)))
     rpc.prompt("/child {}", wait=False)
     rpc.wait_until(lambda: hasattr(scene, "process"))
     psutil.Process(rpc.pid).kill()

@@ -129,6 +129,11 @@ class Server(Requests):
             for offer in offers[:_MAX_COMPLETIONS]
         ]
 
+    async def shell(self, session: int, *, mark: str, pid: int) -> None:
+        from piplug.agents._processes import SWEEPER  # only a session with children pays for importing them
+
+        SWEEPER.get(Session(self._sessions[session].connection, "piplug")).note_shell(mark, pid)
+
     async def shortcut(self, session: int, *, plugin: str, name: str) -> None:
         await invoke(_find(self._plugin(session, plugin)._shortcuts, name), self._enter(session, plugin))
 

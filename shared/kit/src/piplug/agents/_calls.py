@@ -7,7 +7,7 @@ from pathlib import Path
 from piplug._session.session import Session
 from piplug._wire import protocol
 from piplug._wire.protocol.shapes import GatedResult
-from piplug.agents._child import SWEEPER
+from piplug.agents._processes import SWEEPER
 
 
 @dataclass(frozen=True)

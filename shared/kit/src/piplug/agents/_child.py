@@ -12,18 +12,16 @@ from piplug._base.errors import PiError, PluginError
 from piplug._base.models import Model, ThinkingLevel
 from piplug._base.text import one_line
 from piplug._session.session import Session, open_children
-from piplug._session.stores import State
 from piplug._wire import protocol
 from piplug._wire.protocol.records import Outcome
 from piplug._wire.protocol.shapes import Delivery
-from piplug.agents._processes import Sweeper
+from piplug.agents._processes import SWEEPER
 from piplug.messages import Content, ImagePart, Message, TextPart, parts
 
 if TYPE_CHECKING:
     from piplug.readonly import ReadOnly
 
 MAX_CHILDREN = 256
-SWEEPER = State(Sweeper)
 _WATCHABLE = (
     *(events.MessageStart, events.MessageUpdate, events.MessageEnd),
     *(events.ToolExecutionStart, events.ToolExecutionUpdate, events.ToolExecutionEnd),

@@ -18,7 +18,9 @@ interface Open {
 export class Children {
   private readonly all = new Map<string, Open>();
 
-  constructor(private readonly parts: Pick<Parts, "pi" | "ctx" | "ended" | "notices" | "dialogs" | "hooks">) {}
+  constructor(
+    private readonly parts: Pick<Parts, "pi" | "ctx" | "ended" | "notices" | "dialogs" | "hooks" | "connection">,
+  ) {}
 
   get messages(): Message[][] {
     return [...this.all.values()].map(({ child }) => child.messages);
@@ -41,9 +43,15 @@ export class Children {
       gatedCall: ({ child, tool, input, cwd, mark }, signal) => {
         const rules = child ? this.find(child).child.rules : undefined;
         const binding = new Binding(this.parts.ctx, child ?? undefined, cwd, rules, { signal: { value: signal } });
-        return binding.call(tool, input, mark, signal);
+        return binding.call(tool, input, mark, signal, (pid) => mark && this.reportShell(mark, pid));
       },
     } satisfies Partial<Handlers>;
+  }
+
+  private reportShell(mark: string, pid: number): void {
+    const { connection } = this.parts;
+    const reported = connection.connect().then((host) => connection.request(host, "shell", { mark, pid }, {}));
+    reported.catch(() => {}); // a host that has ended has nothing left to clean up with
   }
 
   private find(id: string): Open {
@@ -69,6 +77,7 @@ export class Children {
         runHooks: (...args) => parts.hooks.runAlso(hooks, ...args),
       },
       ui: ctx.hasUI ? this.labelledUI(plan.name, closing.signal) : ctx.ui,
+      onShell: (pid) => this.reportShell(plan.id, pid),
       onUsage: (spent) => bookUsage(parts, { ...spent, kind: plan.plugin, note: plan.name }),
     });
     this.all.set(plan.id, { child, hooks, closing });

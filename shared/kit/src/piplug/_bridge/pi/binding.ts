@@ -12,6 +12,7 @@ import {
   type ToolResultEvent,
 } from "@earendil-works/pi-coding-agent";
 import { type AgentFor, agentFor, CHILD } from "./internals.ts";
+import { type OnShell, watchingShell } from "./shells.ts";
 
 const ALWAYS_OFFERED = ["read", "grep", "find", "ls"];
 
@@ -61,25 +62,26 @@ export class Binding {
     return verdict?.block ? verdict : rules?.runHooks(event, runner.createContext());
   }
 
-  /** Marked in its environment, so that the host can find whatever it leaves running. */
-  bash(mark: string): ToolDefinition {
+  /** Marked in its environment and reported, so that the host can find whatever it leaves running. */
+  bash(mark: string, onShell: OnShell): ToolDefinition {
     const settings = this.leader.settingsManager;
-    return createBashToolDefinition(this.cwd, {
+    const tool = createBashToolDefinition(this.cwd, {
       commandPrefix: settings.getShellCommandPrefix(),
       shellPath: settings.getShellPath(),
       spawnHook: (command) => ({ ...command, env: { ...command.env, PIPLUG_CHILD: mark } }),
     }) as unknown as ToolDefinition;
+    return { ...tool, execute: (...args) => watchingShell(onShell, () => tool.execute(...args)) };
   }
 
   /** Puts a call to the gates, and returns why it is refused. With a `mark`, a `bash` call that passes is run. */
-  async call(toolName: string, input: object, mark: string | null, signal: AbortSignal) {
+  async call(toolName: string, input: object, mark: string | null, signal: AbortSignal, onShell: OnShell) {
     const { runner } = this;
     const event = { type: "tool_call", toolName, toolCallId: randomUUID(), input } as ToolCallEvent;
     const verdict = await this.judge(event);
     if (verdict?.block) return { refusal: verdict.reason ?? "An extension refused it." };
     if (!mark) return {};
     const ctx = runner.createToolContext(event.toolCallId, signal);
-    const bash = runner.getToolDefinition("bash") ?? this.bash(mark);
+    const bash = runner.getToolDefinition("bash") ?? this.bash(mark, onShell);
     const ran = await bash.execute(event.toolCallId, event.input, signal, undefined, ctx).catch((error: Error) => {
       return { content: [{ type: "text" as const, text: error.message }], details: undefined, isError: true };
     });

@@ -22,6 +22,7 @@ import {
 import { Binding, type Rules } from "./binding.ts";
 import { checkpoint, pinToParent, startingSession } from "./forks.ts";
 import { agentFor, CHILD, endRequestsWithUser, type Message } from "./internals.ts";
+import type { OnShell } from "./shells.ts";
 
 const END_PATIENCE = 1_000;
 
@@ -38,6 +39,7 @@ export interface Plan {
   rules: Rules;
   ui: ExtensionUIContext;
   onUsage(spent: { provider: string; model: string; usage: Usage }): void;
+  onShell: OnShell;
 }
 
 export interface Outcome {
@@ -246,7 +248,7 @@ function resources(loader: ResourceLoader, plan: Plan, binding: Binding, pinned:
       builtIn.flatMap((it) => it.handlers.get("before_agent_start") ?? []),
     );
   const sourceInfo = createSyntheticSourceInfo("<piplug>", { source: "sdk" });
-  const tools = [{ definition: binding.bash(plan.id), sourceInfo }, ...runner.getAllRegisteredTools()];
+  const tools = [{ definition: binding.bash(plan.id, plan.onShell), sourceInfo }, ...runner.getAllRegisteredTools()];
   const extension: Extension = {
     path: "<piplug>",
     resolvedPath: "<piplug>",
