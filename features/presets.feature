@@ -118,7 +118,15 @@ Feature: presets
     When the conversation is compacted
     And I send "hello"
     Then the model was told "You are planning." 1 time
+    When the next request overflows the context
+    Then the model was told "You are planning." 1 time
     When I send "/preset typo"
     Then one notice says "The preset typo: Pi has no tool called reed."
     When the model calls "write"
     Then the tool fails with "allows only these tools"
+
+  Scenario: A preset's limit on tools binds a child agent too
+    Given presets to plan and to implement, in the format of Pi's own example
+    And Pi is running with the preset "plan" and a plugin that starts children
+    When a child tries to write
+    Then the model was told "allows only these tools" 1 time

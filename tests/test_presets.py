@@ -1,9 +1,10 @@
 import json
 from itertools import pairwise
+from pathlib import Path
 
 from pytest_bdd import given, parsers, scenarios, then, when
 
-from piplug.testing import Call
+from piplug.testing import Call, Fail
 
 scenarios("presets.feature")
 
@@ -102,3 +103,26 @@ def only_appended(pi):
     for before, after in pairwise(request.body for request in pi.model.requests):
         assert after["tools"] == before["tools"]
         assert after["messages"][: len(before["messages"])] == before["messages"]
+
+
+@when("the next request overflows the context")
+def overflow(pi, rpc):
+    pi.model.script(Fail(400, "prompt is too long: 300000 tokens > 200000 maximum"))
+    rpc.prompt("more")
+    assert [it["type"] for it in rpc.events].count("compaction_end") == 2
+
+
+@given(
+    parsers.parse('Pi is running with the preset "{name}" and a plugin that starts children'),
+    target_fixture="rpc",
+)
+def with_children(pi, name):
+    pi.extension("children.py", Path(__file__).parent / "plugins/children.py")
+    return pi.rpc("--preset", name)
+
+
+@when("a child tries to write")
+def child_writes(pi, rpc):
+    pi.model.script(Call("write", path="made.txt", content="x"), "Done.")
+    rpc.prompt("/child {}")
+    assert not (pi.project / "made.txt").exists()

@@ -9,8 +9,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from piplug import Block, Plugin, PluginError, Session, one_line
-from piplug.events import BeforeAgentStart, PrepareRun, SessionCompact, ToolCall
+from piplug import Block, PinnedText, Plugin, PluginError, Session, one_line
+from piplug.events import BeforeAgentStart, PrepareRun, ToolCall
 from piplug.messages import CustomMessage
 from piplug_presets import prompts
 from piplug_presets.settings import Preset
@@ -53,10 +53,8 @@ class ActiveRules:
         self._stored = plugin.entries(Rules, "rules")
         self._state = plugin.state(lambda: _State(Rules()))
         self._gate = plugin.gate(enabled=False)(self.refuse_other_tools)
-        self._hooks = [
-            plugin.hook(enabled=False)(self.prepare_run),
-            plugin.hook(enabled=False)(self.repeat_after_compaction),
-        ]
+        self._on_run = plugin.hook(enabled=False)(self.prepare_run)
+        self._pinned = PinnedText(plugin, self._told)
 
     def get(self, pi: Session) -> Rules:
         return self._state.get(pi).rules
@@ -77,7 +75,7 @@ class ActiveRules:
         state = self._state.get(pi)
         state.rules = rules
         await self._gate.switch(pi, bool(rules.tools))
-        for hook in self._hooks:
+        for hook in self._on_run, self._pinned:
             await hook.switch(pi, bool(rules.name) or state.told != prompts.ENDED)
         await pi.ui.status(f"preset {rules.name}" if rules.name else None)
 
@@ -95,25 +93,19 @@ class ActiveRules:
             active = [tool.name for tool in await pi.tools() if tool.active]
             if missing := [name for name in wanted if name not in active]:
                 await pi.set_active_tools([*active, *missing])
-        if text := self._take_announcement(pi):
-            return PrepareRun(
-                message=CustomMessage(custom_type=self._message_type, content=text, display=False)
-            )
-        return None
-
-    async def repeat_after_compaction(self, pi: Session, event: SessionCompact) -> None:
-        self._state.get(pi).told = await self._last_announcement(pi)
-        if text := self._take_announcement(pi):
-            await pi.add_message(text, display=False)
-
-    def _take_announcement(self, pi: Session) -> str | None:
-        """What the model has yet to be told. The caller sends it."""
         state = self._state.get(pi)
-        rules, told = state.rules, state.told
-        state.told = (
+        rules = state.rules
+        text = (
             prompts.announcement(rules.name, rules.tools, rules.instructions) if rules.name else prompts.ENDED
         )
-        return state.told if state.told != told else None
+        if text == state.told:
+            return None
+        state.told = text
+        return PrepareRun(message=CustomMessage(custom_type=self._message_type, content=text, display=False))
+
+    async def _told(self, pi: Session) -> str | None:
+        told = self._state.get(pi).told
+        return None if told == prompts.ENDED else told
 
     async def _last_announcement(self, pi: Session) -> str:
         messages = (entry.message for entry in reversed(await pi.context()))

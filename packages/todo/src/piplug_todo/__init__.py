@@ -7,20 +7,15 @@ from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from piplug import Plugin, PluginError, Session, ToolOutput
+from piplug import PinnedText, Plugin, PluginError, Session, ToolOutput
 from piplug.events import (
     AgentBeforeSettle,
     AgentSettled,
-    Cancel,
-    Context,
     KeepGoing,
-    ReplaceMessages,
-    SessionBeforeCompact,
-    SessionCompact,
     SessionStart,
     SessionTree,
 )
-from piplug.messages import AssistantMessage, CustomMessage, ToolResultMessage
+from piplug.messages import AssistantMessage
 from piplug.views import as_text
 from piplug_todo import views
 from piplug_todo.items import MAX_ITEMS, Todos
@@ -52,6 +47,14 @@ async def current(pi: Session) -> Todos:
     return await lists.last(pi) or Todos()
 
 
+async def listing(pi: Session) -> str | None:
+    now = await current(pi)
+    return str(now) if now.items else None
+
+
+pinned = PinnedText(plugin, listing, heading=f"[{COMPACTED}]")
+
+
 async def update(pi: Session, change: Callable[[Todos], Todos]) -> Todos:
     async with runtime.get(pi).lock:
         before = await current(pi)
@@ -63,8 +66,7 @@ async def update(pi: Session, change: Callable[[Todos], Todos]) -> Todos:
 
 async def show(pi: Session, now: Todos) -> None:
     await pi.ui.widget(views.widget(now))
-    for hook in compacting, compacted:
-        await hook.switch(pi, bool(now.items))
+    await pinned.switch(pi, bool(now.items))
     for hook in finishing, settled:
         await hook.switch(pi, pi.mode == "tui" and bool(now.unfinished))
 
@@ -192,28 +194,3 @@ async def started(pi: Session, event: SessionStart) -> None:
 @plugin.hook
 async def moved(pi: Session, event: SessionTree) -> None:
     await show(pi, await current(pi))
-
-
-@plugin.hook(enabled=False)
-async def compacted(pi: Session, event: SessionCompact) -> None:
-    await pi.add_message(note(COMPACTED, await current(pi)), display=False)
-
-
-@plugin.hook(enabled=False)
-async def compacting(pi: Session, event: SessionBeforeCompact) -> Cancel | None:
-    await requesting.switch(pi, True)
-    return None
-
-
-@plugin.hook(enabled=False)
-async def requesting(pi: Session, event: Context) -> ReplaceMessages | None:
-    """In mid-run, Pi stores the message from `compacted` only after the next reply. This fills the gap."""
-    if pi.is_child:
-        return None
-    now = await current(pi)
-    texts = (it.text for it in event.messages if isinstance(it, CustomMessage | ToolResultMessage))
-    if not now.items or any(text.endswith(str(now)) for text in texts):
-        await requesting.switch(pi, False)
-        return None
-    message = CustomMessage(custom_type=plugin.name, content=note(COMPACTED, now), display=False)
-    return ReplaceMessages([*event.messages, message])

@@ -9,6 +9,7 @@ from piplug._plugin.commands import Command, Completion
 from piplug._plugin.hooks import Hook
 from piplug._plugin.model_choice import ModelChoice, ModelSettings
 from piplug._plugin.output import cut
+from piplug._plugin.pinned import PinnedText
 from piplug._plugin.plugin import Plugin
 from piplug._plugin.tools import ToolOutput
 from piplug._plugin.topics import Topic
@@ -38,6 +39,7 @@ __all__ = [
     "ModelChoice",
     "ModelSettings",
     "PiError",
+    "PinnedText",
     "Plugin",
     "PluginError",
     "Session",
