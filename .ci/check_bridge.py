@@ -64,11 +64,11 @@ def layer_faults(bridge: Path) -> Iterator[str]:
         yield f"core/ has {core_lines} lines, over its {MAX_CORE_LINES}. Move what start-up does not need."
 
 
-def biome(*, fix: bool) -> int:
+def biome(root: Path, *, fix: bool = False) -> subprocess.CompletedProcess[str]:
     node, tools = provision(f"biome-{BIOME}", [f"@biomejs/biome@{BIOME}"], f"Biome {BIOME}")
     action = ["check", "--write"] if fix else ["ci"]
-    command = [node, tools / "@biomejs/biome/bin/biome", *action, "--error-on-warnings"]
-    return subprocess.run(command, cwd=ROOT).returncode
+    command = [node, tools / "@biomejs/biome/bin/biome", *action, "--error-on-warnings", "--colors=off"]
+    return subprocess.run(command, cwd=root, capture_output=True, encoding="utf-8")
 
 
 def tsc(files: list[Path]) -> subprocess.CompletedProcess[str]:
@@ -95,15 +95,15 @@ def tsc(files: list[Path]) -> subprocess.CompletedProcess[str]:
         project = Path(folder, "tsconfig.json")
         project.write_text(json.dumps({"compilerOptions": options, "files": [*map(str, files)]}))
         command = [node, tools / "typescript/bin/tsc", "--project", project]
-        return subprocess.run(command, capture_output=True, text=True)
+        return subprocess.run(command, capture_output=True, encoding="utf-8")
 
 
 def main() -> int:
-    linted = biome(fix="--fix" in sys.argv)
+    linted = biome(ROOT, fix="--fix" in sys.argv)
     faults = list(layer_faults(KIT / "_bridge"))
     typed = tsc([*KIT.rglob("*.ts")])
-    print(*faults, typed.stdout + typed.stderr, sep="\n", end="")
-    return 1 if linted or faults or typed.returncode else 0
+    print(linted.stdout + linted.stderr, *faults, typed.stdout + typed.stderr, sep="\n", end="")
+    return 1 if linted.returncode or faults or typed.returncode else 0
 
 
 if __name__ == "__main__":

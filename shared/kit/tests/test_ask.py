@@ -98,12 +98,14 @@ def test_provider_hooks_apply_and_the_session_id_is_not_reused(pi, plugin):
 def test_it_writes_no_cache_and_opens_no_thread(pi, plugin):
     plugin(ASKING)
     pi.use_api("anthropic-messages")
+    pi.add_model("text", compat={"supportsMessageThreads": True})
     rpc = pi.rpc()
     rpc.prompt("hi")
     rpc.prompt('/ask {"system": "Be brief."}')
     main, side = pi.model.requests
     assert "cache_control" in json.dumps(main.body)
     assert "cache_control" not in json.dumps(side.body)
+    assert "thread" in main.body
     assert "thread" not in side.body
 
 

@@ -73,6 +73,11 @@ def draw_row(shown: Row | View, width: int, *, expanded: bool) -> DrawnRow:
     }
 
 
+def row_title(row: Row, label: str) -> str:
+    """What the row's head says, on one short line."""
+    return one_line(" · ".join(filter(None, [row.label or label, row.subject, row.summary])))[:200]
+
+
 def row_as_text(shown: Row | View, label: str) -> str:
     row = as_row(shown)
     head = one_line(" · ".join(filter(None, [row.label or label, row.subject, row.status])))

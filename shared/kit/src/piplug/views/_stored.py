@@ -1,6 +1,7 @@
 """Cards and messages: records that the session stores and a plugin's function draws."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Generic, TypeVar, get_type_hints
 
 from pydantic import BaseModel
@@ -14,7 +15,7 @@ from piplug._wire.protocol.shapes import Delivery, PluginMessage
 from piplug.messages import Content, parts
 from piplug.views._blocks import View
 from piplug.views._display import HasDisplay
-from piplug.views._rows import Row, row_as_text
+from piplug.views._rows import Row, row_as_text, row_title
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -65,11 +66,15 @@ class MessageKind(Stored[M]):
         if_busy: Delivery = "steer",
     ) -> None:
         """The model reads `content`, and answers it if `run` is set. The user sees `record` drawn."""
+        details = self._envelope(record)
+        with suppress(Exception):  # the row reports a view that fails, and the model still needs its message
+            if isinstance(shown := self._function(record), Row):
+                details["title"] = row_title(shown, self.name)  # for /tree, which cannot wait for Python
         message: PluginMessage = {
             "customType": "piplug.message",
             "content": parts(content),
             "display": True,
-            "details": self._envelope(record),
+            "details": details,
         }
         await pi._display.connection.call(
             protocol.add_message, message=message, trigger_turn=run, deliver_as=if_busy

@@ -1,0 +1,101 @@
+"""No request ends in the model's own reply, which providers refuse."""
+
+from piplug.testing import Fail
+
+
+def endings(pi):
+    return [(it.messages[-1].role, it.messages[-1].text) for it in pi.model.requests]
+
+
+def test_resuming_what_has_been_answered_meanwhile_asks_nothing(pi, plugin):
+    plugin("""
+        @plugin.command
+        async def again(pi):
+            await pi.resume()
+    """)
+    pi.model.script(Fail(400, "down"), "Answered.")
+    rpc = pi.rpc()
+    rpc.prompt("/again")
+    rpc.prompt("question")
+    rpc.prompt("/again")
+    rpc.prompt("/again")
+    assert endings(pi) == [("user", "question")] * 2
+    assert rpc.notices == []
+
+
+def test_two_resumes_while_a_run_settles_make_one_request(pi, plugin):
+    """Pi looks idle until every extension has heard of the end, and puts new runs off until then."""
+    plugin("""
+        @plugin.command
+        async def twice(pi):
+            await asyncio.gather(pi.resume(), pi.resume())
+            Path("resumed").touch()
+
+        @plugin.hook
+        async def settled(pi, event: AgentSettled) -> None:
+            if not Path("resumed").exists():
+                await twice.run(pi, "")
+    """)
+    pi.extension(
+        "slow.ts",
+        """
+        import { existsSync } from "node:fs";
+        import { setTimeout } from "node:timers/promises";
+        export default (pi) => pi.on("agent_start", () => {
+          const stop = pi.on("agent_settled", async () => {
+            stop();
+            while (!existsSync("resumed")) await setTimeout(5);
+          });
+        });
+        """,
+    )
+    pi.model.script(Fail(400, "down"), "Answered.")
+    rpc = pi.rpc()
+    rpc.prompt("question")
+    pi.model.wait_for_requests(2)
+    rpc.wait_settled()
+    rpc.prompt("next")
+    assert endings(pi) == [("user", "question"), ("user", "question"), ("user", "next")]
+    assert [it for it in rpc.messages() if it["role"] == "custom"] == []
+
+
+def test_a_run_that_is_started_with_nothing_to_say_asks_the_model_to_go_on(pi, plugin):
+    plugin("""
+        from piplug.agents import spawn
+
+        class Note(BaseModel): ...
+
+        @plugin.message
+        def note(record: Note):
+            return "a note"
+
+        @plugin.command
+        async def blank(pi):
+            await note.send(pi, [], Note(), run=True)
+            await pi.wait_until_idle()
+            async with await spawn(pi, "kid", fork=True) as kid:
+                await kid.prompt("")
+    """)
+    rpc = pi.rpc()
+    rpc.prompt("question")
+    rpc.prompt("/blank")
+    assert endings(pi) == [("user", "question"), ("user", "Continue."), ("user", "Continue.")]
+
+
+def test_another_extensions_prefill_is_left_alone(pi, plugin):
+    plugin("")
+    pi.extension(
+        "prefill.ts",
+        """
+        export default (pi) => pi.on("context", ({ messages }) => {
+          const reply = messages.find((it) => it.role === "assistant");
+          const prefill = { ...reply, content: [{ type: "text", text: "{" }], timestamp: 1 };
+          return reply && { messages: [...messages, prefill] };
+        });
+        """,
+    )
+    rpc = pi.rpc()
+    rpc.prompt("one")
+    rpc.prompt("two")
+    assert endings(pi)[-1] == ("assistant", "{")
+    pi.model.refusals.clear()
