@@ -264,13 +264,77 @@ def test_the_allowlist_runs_plain_reads_and_explains_a_refusal(running):
 
 def test_a_refused_write_is_explained_and_the_transcript_keeps_the_command(held):
     result = held.bash("touch f; echo went on")
-    assert "refuses any write outside $TMPDIR" in result.text
+    assert f"a write to {held.project}/f was refused" in result.text
     assert result.text.endswith("Plan instead.]")
     call, answer = held.home.model.requests[-1].messages[-2:]
     assert call.calls == [Call("bash", command="touch f; echo went on")]
     assert "Plan instead." in answer.text
     assert "piplug-scratch" not in json.dumps(held.rpc.messages())
     assert held.bash("echo fine; exit 3").text == "fine\n\n\nCommand exited with code 3"
+
+
+@pytest.mark.parametrize(
+    ("command", "refused"),
+    [
+        ("mkdir src/new", "src/new"),
+        ("rm web.js", "web.js"),
+        ("mv web.js other.js", "web.js"),
+        ("ln -s web.js link", "link"),
+        ("chmod 600 web.js", "web.js"),
+        ("cd src; echo >> ../notes.txt; true", "notes.txt"),
+        ("git add notes.txt", ".git/index.lock"),
+        ('ln -s "$PWD/src" "$TMPDIR/through"; touch "$TMPDIR/through/a"', "src/a"),
+    ],
+)
+def test_the_note_names_the_file(running, command, refused):
+    for name in KERNEL:
+        held = running(name)
+        assert f"a write to {held.project / refused} " in held.bash(command).text
+
+
+def test_there_is_no_note_unless_something_was_refused_and_it_mattered(held):
+    words = "Permission denied; touch: f: Read-only file system; Operation not permitted"
+    held.bash(f'echo "{words}" > "$TMPDIR/log.txt"; printf "#!/bin/sh" > "$TMPDIR/not-executable"')
+    for command in [
+        'grep "Permission denied" "$TMPDIR/log.txt"',
+        'cat "$TMPDIR/log.txt"; false',
+        'cat "$TMPDIR/log.txt" 2>/dev/null >/dev/stdout; mkdir -p src; rm -f absent; ls -l; false',
+        '"$TMPDIR/not-executable"',
+        'cd src; python3 -c "import lib"; cat "$TMPDIR/log.txt"; false',
+        'touch quiet 2>/dev/null; cat "$TMPDIR/log.txt"',
+    ]:
+        assert "read-only" not in held.bash(command).text, command
+
+
+def test_a_refused_connection_is_not_called_a_write(held):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        text = held.bash(f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]}").text
+    assert "has no network" in text
+    assert "a write" not in text
+
+
+def test_a_named_pipe_that_exists_cannot_be_written(held, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with os.fdopen(os.open(tmp_path / "pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        assert "was refused" in held.bash(f"echo sent > {tmp_path}/pipe").text
+        assert reader.read() == b""
+    assert held.bash('cd "$TMPDIR"; mkfifo own; echo sent > own & cat own').text == "sent\n"
+
+
+def test_a_fork_server_works_where_landlock_can_hold_sockets_to_the_scratch_folder(running):
+    pool = "import multiprocessing as m; print(m.get_context('forkserver').Pool(1).map(abs, [-7]))"
+    text = running("bubblewrap").bash(f'python3 -c "{pool}"').text
+    assert text == "[7]\n" if _launcher.landlock_abi() >= 9 else "refused a Unix socket" in text
+
+
+def test_bubblewrap_holds_without_landlock(tmp_path, path, monkeypatch):
+    monkeypatch.setenv("PATH", path)
+    project = tmp_path / "project"
+    project.mkdir()
+    make_project(project)
+    with closing(Scratch()) as scratch:
+        sandbox = _sandboxes.bubblewrap(Options(), scratch, abi=0)
+        assert faults(CASES, project, lambda command: run_shell(sandbox.wrap(command), project, path)) == []
 
 
 def test_scratch_is_private_lasts_for_the_session_and_is_then_removed(held):

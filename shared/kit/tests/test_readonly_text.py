@@ -2,7 +2,7 @@
 
 import shlex
 import subprocess
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 from hypothesis import given, settings
@@ -11,8 +11,12 @@ from hypothesis import strategies as st
 from piplug import PluginError, ToolCall
 from piplug.readonly import as_written
 from piplug.readonly._allowlist import checked
+from piplug.readonly._options import Options
+from piplug.readonly._refusals import Refusals
 from piplug.readonly._sandboxes import Sandbox
+from piplug.readonly._scratch import Scratch
 from piplug.readonly._seal import seal
+from piplug.readonly._toolchains import Toolchains
 
 quick = settings(max_examples=150, derandomize=True, database=None, deadline=None)
 texts = st.text(
@@ -105,8 +109,22 @@ def test_a_quoted_argument_stays_text_in_the_allowlist(text):
 @given(texts)
 def test_a_command_reaches_its_sandbox_as_one_word(tmp_path_factory, text):
     folder = tmp_path_factory.getbasetemp()
-    script = seal(call(text), Sandbox(folder, "printf '[%s]'").wrap(text))
+    with closing(Scratch()) as scratch:
+        script = seal(call(text), Sandbox(Toolchains(Options(), scratch), "printf '[%s]'").wrap(text))
     assert bash(script, folder) == f"[bash][-c][{text}]"
+
+
+@pytest.mark.parametrize(
+    ("command", "failed", "noted"),
+    [
+        ("touch f", True, True),
+        ("pytest", False, False),
+        ("grep 'Operation not permitted' log x", True, False),
+    ],
+)
+def test_where_refusals_cannot_be_listed_the_note_is_a_guess_after_a_failure(command, failed, noted):
+    note = Refusals.parse(b"").note(command, "f: Operation not permitted", failed=failed)
+    assert "may be why" in note if noted else not note
 
 
 @quick

@@ -41,6 +41,7 @@ def parse(script: str) -> Node:
 
 
 def text_of(node: Node) -> str:
+    """The source of a node, as `parse` read it."""
     return (node.text or b"").decode(errors="replace")
 
 

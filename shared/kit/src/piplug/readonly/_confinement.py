@@ -1,11 +1,14 @@
 """One session's way of making shell commands read-only."""
 
 import asyncio
+import uuid
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from piplug._base.errors import PluginError
 from piplug._session.session import Session
 from piplug.readonly._options import MechanismName, Options
+from piplug.readonly._refusals import Refusals
 from piplug.readonly._shell import command_prefix
 
 if TYPE_CHECKING:
@@ -17,8 +20,9 @@ class Confinement:
     def __init__(self) -> None:
         self._scratch: Scratch | None = None
         self._sandboxes: dict[tuple[MechanismName, Options], Sandbox] = {}
+        self._lists: dict[str, Path] = {}
 
-    def rewrite(self, pi: Session, command: str, name: MechanismName, options: Options) -> str:
+    def rewrite(self, pi: Session, call_id: str, command: str, name: MechanismName, options: Options) -> str:
         """What to run in place of `command`. Raises PluginError to refuse it."""
         prefix = command_prefix(pi.setup)
         if name == "allowlist":
@@ -26,9 +30,24 @@ class Confinement:
 
             return checked(command)
         try:
-            return self._sandbox(pi, name, options).wrap(command, prefix)
+            sandbox = self._sandbox(pi, name, options)
         except OSError as error:
             raise PluginError(f"The command's scratch folder cannot be made: {error}.") from error
+        assert self._scratch
+        if call_id not in self._lists or self._lists[call_id].parent != self._scratch.lists:
+            self._lists[call_id] = self._scratch.lists / uuid.uuid4().hex
+        return sandbox.wrap(command, prefix, str(self._lists[call_id]))
+
+    def take_refusals(self, call_id: str) -> Refusals | None:
+        """What was refused to the commands that were rewritten for this call. None if none of them ran."""
+        if (path := self._lists.pop(call_id, None)) is None:
+            return None
+        try:
+            listed = path.read_bytes()
+            path.unlink()
+        except OSError:
+            return None
+        return Refusals.parse(listed)
 
     def _sandbox(self, pi: Session, name: MechanismName, options: Options) -> "Sandbox":
         from piplug.readonly._sandboxes import build

@@ -1,8 +1,11 @@
-"""Runs one command under Landlock and seccomp: `python -IS launcher ABI FILTER SCRATCH SHELL -c SCRIPT`.
+"""Runs one confined command: `python -IS launcher ABI FEATURES FILTER SCRATCH SHELL -c SCRIPT`.
 
-It stays outside the sandbox as the command's parent, for two jobs. Landlock does not cover modes,
-owners and times, and seccomp cannot see paths, so it makes those changes itself when the file is in the
-scratch folder. And it ends every process that the command leaves behind.
+It puts the command under Landlock and seccomp, and stays outside them as its parent, for three jobs.
+Landlock does not cover modes, owners and times, and seccomp cannot see paths, so it makes those changes
+itself when the file is in the scratch folder. It watches the other writes, and lists on descriptor 8
+those that the kernel will refuse. And it ends every process that the command leaves behind.
+
+Nothing is allowed because of what is watched: the kernel judges each such call afterwards.
 
 Every command waits for this file to start. So it uses the C modules beneath `os`, `ctypes`, `signal`
 and `threading`, whose imports would double that time.
@@ -28,21 +31,57 @@ ATTRIBUTE_CALLS = {
     (260, 54): ("owner", "dpvvf"),
     (280, 88): ("times", "dpvf"),
 }
-# The BPF instructions that return SECCOMP_RET_USER_NOTIF and EROFS.
+# The same for the calls that are only watched. A dash is an argument that does not matter. Before it can
+# be refused, a call that makes something needs a free name, and one that changes something needs a file.
+OPEN_CALLS = {(2, None): ("open", "pf"), (257, 56): ("open", "dpf")}
+WRITE_CALLS = {
+    (85, None): ("write", "p"),
+    (76, 45): ("change", "p"),
+    **dict.fromkeys([(83, None), (133, None)], ("make", "l")),
+    **dict.fromkeys([(258, 34), (259, 33)], ("make", "dl")),
+    **dict.fromkeys([(86, None), (88, None)], ("make", "-l")),
+    (265, 37): ("make", "--dl"),
+    (266, 36): ("make", "-dl"),
+    **dict.fromkeys([(84, None), (87, None)], ("change", "l")),
+    (263, 35): ("change", "dl"),
+    (82, None): ("write", "ll"),
+    **dict.fromkeys([(264, 38), (316, 276)], ("write", "dldl")),
+}
+SOCKET, CONNECT = (41, 198), (42, 203)
+# BPF instructions. The first three return SECCOMP_RET_USER_NOTIF, and differ in what replaces them where
+# we cannot listen: EROFS, SECCOMP_RET_ALLOW and EPERM.
 ASK_LAUNCHER = b"\x06\0\0\0\0\0\xc0\x7f"
+SHOW_LAUNCHER = b"\x06\0\0\0\x01\0\xc0\x7f"
+REFUSE_IN_LAUNCHER = b"\x06\0\0\0\x02\0\xc0\x7f"
 REFUSE_WRITE = b"\x06\0\0\0\x1e\0\x05\0"
+_UNHEARD = {
+    ASK_LAUNCHER: REFUSE_WRITE,
+    SHOW_LAUNCHER: b"\x06\0\0\0\0\0\xff\x7f",
+    REFUSE_IN_LAUNCHER: b"\x06\0\0\0\x01\0\x05\0",
+}
+# The letters of FEATURES: bubblewrap has made the mounts; Unix sockets are held to the scratch folder.
+MOUNTED, OWN_SOCKETS = "m", "s"
+# The list has entries that end in NUL. Each starts with one of these, and goes on with the path, if any.
+WATCHING, WRITE, NETWORK, UNIX_SOCKET = b"+", b"w", b"n", b"u"
+LIST_DESCRIPTOR = 8
+_MAX_LISTED = 2_000
+# Caches that have no variable to move them, and whose tools fail if they cannot save. Their writes are
+# dropped. The old file stays valid, since it holds hashes of the sources that it was made from.
+_DROPPED = (b".tsbuildinfo", b"/.eslintcache", b"/.stylelintcache")
 
 _COLUMN = int(posix.uname().machine == "aarch64")
 _IOCTL, _PRCTL, _CAPSET, _SECCOMP, _UTIMENSAT = [(16, 157, 126, 317, 280), (29, 167, 91, 277, 88)][_COLUMN]
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _SET_PDEATHSIG, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 1, 36, 38
-_RECEIVE_NOTICE, _SEND_ANSWER = 0xC0502100, 0xC0182101
+_RECEIVE_NOTICE, _SEND_ANSWER, _ADD_DESCRIPTOR = 0xC0502100, 0xC0182101, 0x40182103
+_NEW_LISTENER, _IGNORE_SIGNALS, _CONTINUE = 8, 32, 1
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
-_EROFS = 30
+_EPERM, _EROFS, _AF_UNIX = 1, 30, 1
 # Landlock's rights to change files, by the version that brought them, and those that suit a device.
 _WRITE_RIGHTS = {1: 0x1FF2, 2: 1 << 13, 3: 1 << 14, 5: 1 << 15}
 _DEVICE_RIGHTS = 1 << 1 | 1 << 14 | 1 << 15
-_SCOPE_SIGNALS = 2
+_CONNECT_RIGHT = 1 << 16
+_SCOPE_ABSTRACT_SOCKETS, _SCOPE_SIGNALS = 1, 2
 _CAP_DAC_OVERRIDE = 2
 # Waited for and not handled: both come at once on Escape, and a handler could cut the clean-up short.
 _ENDINGS = _signal.SIGCHLD, _signal.SIGTERM
@@ -95,30 +134,41 @@ def _drop_capabilities() -> None:
                 raise
 
 
-def _restrict_files(abi: int, scratch: str) -> None:
+def _restrict_files(abi: int, features: str, scratch: str) -> None:
     rights = sum(bits for version, bits in _WRITE_RIGHTS.items() if version <= abi)
-    ruleset = _syscall(_CREATE_RULESET, _pack(8, rights, 0, _SCOPE_SIGNALS if abi >= 6 else 0), 24, 0)
-    for path, granted in (scratch, rights), ("/dev/null", rights & _DEVICE_RIGHTS):
+    scope = _SCOPE_SIGNALS if abi >= 6 else 0
+    if OWN_SOCKETS in features:
+        rights, scope = rights | _CONNECT_RIGHT, scope | _SCOPE_ABSTRACT_SOCKETS
+    ruleset = _syscall(_CREATE_RULESET, _pack(8, rights, 0, scope), 24, 0)
+    devices = ("/dev", rights) if MOUNTED in features else ("/dev/null", rights & _DEVICE_RIGHTS)
+    for path, granted in (scratch, rights), devices:
         _syscall(_ADD_RULE, ruleset, 1, _pack(8, granted) + _pack(4, posix.open(path, posix.O_PATH)), 0)
     _syscall(_RESTRICT_SELF, ruleset, 0)
 
 
 def _restrict_calls(program: bytes) -> int | None:
-    """Returns the descriptor on which the kernel passes us the attribute calls."""
+    """Returns the descriptor on which the kernel passes us calls."""
 
     def install(code: bytes, flags: int) -> int:
         steps = (_Long * (len(code) // 8)).from_buffer_copy(code)
         return _syscall(_SECCOMP, 1, flags, _pack(8, len(steps), _ctypes.addressof(steps)))
 
-    try:
-        return install(program, 8)
-    except OSError:
-        # A process can have only one listener, and some container managers have taken that place.
-        install(program.replace(ASK_LAUNCHER, REFUSE_WRITE), 0)
-        return None
+    # Older kernels have listeners that cannot let a call go on or give it a descriptor.
+    if not posix.uname().release.startswith(("3.", "4.", *(f"5.{minor}." for minor in range(9)))):
+        for flags in _NEW_LISTENER | _IGNORE_SIGNALS, _NEW_LISTENER:
+            try:
+                return install(program, flags)
+            except OSError:
+                continue
+    # A process can have only one listener, and some container managers have taken that place.
+    steps = [program[start : start + 8] for start in range(0, len(program), 8)]
+    install(b"".join(_UNHEARD.get(step, step) for step in steps), 0)
+    return None
 
 
-def _start(abi: int, program: bytes, scratch: str, argv: list[str], group: int) -> tuple[int, int | None]:
+def _start(
+    abi: int, features: str, program: bytes, scratch: str, argv: list[str], group: int
+) -> tuple[int, int | None]:
     """Both restrictions bind only the thread that asks, so a short-lived one starts the command."""
     # Python may have added LC_CTYPE to its own environment.
     variables = [entry.partition(b"=") for entry in _read("/proc/self/environ").split(b"\0")]
@@ -129,7 +179,8 @@ def _start(abi: int, program: bytes, scratch: str, argv: list[str], group: int) 
     def confine_and_spawn() -> None:
         try:
             _syscall(_PRCTL, _SET_NO_NEW_PRIVS, 1, 0, 0, 0)
-            _restrict_files(abi, scratch)
+            if abi:
+                _restrict_files(abi, features, scratch)
             listener = _restrict_calls(program)
             ignored = _signal.SIGPIPE, _signal.SIGXFSZ
             shell = posix.posix_spawnp(
@@ -148,54 +199,161 @@ def _start(abi: int, program: bytes, scratch: str, argv: list[str], group: int) 
     return outcome[0]
 
 
-def _serve(listener: int, scratch: str) -> None:
-    calls = {numbers[_COLUMN]: call for numbers, call in ATTRIBUTE_CALLS.items()}
-    while True:
-        notice = (_Long * 10)()
-        try:
-            _syscall(_IOCTL, listener, _RECEIVE_NOTICE, notice)
-            error = 0
+class _Watcher:
+    """Answers the calls that the filter passes on."""
+
+    def __init__(self, listener: int, features: str, scratch: str) -> None:
+        self._listener = listener
+        self._mounted = MOUNTED in features
+        devices = ["/dev/"] if self._mounted else ["/dev/null/", "/dev/tty/"]
+        self._writable = tuple(path.encode() for path in (f"{scratch}/", *devices))
+        self._listed: set[bytes] = set()
+        calls = {
+            **ATTRIBUTE_CALLS,
+            **OPEN_CALLS,
+            **WRITE_CALLS,
+            SOCKET: ("socket", ""),
+            CONNECT: ("connect", ""),
+        }
+        self._calls = {numbers[_COLUMN]: call for numbers, call in calls.items()}
+        self._list(WATCHING)
+
+    def serve(self) -> None:
+        while True:
+            notice = (_Long * 10)()
             try:
-                _change(_int32(notice[1]), *calls[_int32(notice[2])], notice[4:], scratch)
-            except (OSError, OverflowError) as failure:
-                error = getattr(failure, "errno", _EROFS)
-            _syscall(_IOCTL, listener, _SEND_ANSWER, _pack(8, notice[0], 0) + _pack(4, -error, 0))
-        except OSError:
-            continue  # the caller was interrupted, or has ended
+                _syscall(_IOCTL, self._listener, _RECEIVE_NOTICE, notice)
+                result = self._judge(
+                    notice[0], _int32(notice[1]), *self._calls[_int32(notice[2])], notice[4:]
+                )
+                value, error, flags = (
+                    (0, 0, _CONTINUE) if result is None else (max(result, 0), min(result, 0), 0)
+                )
+                _syscall(
+                    _IOCTL, self._listener, _SEND_ANSWER, _pack(8, notice[0], value) + _pack(4, error, flags)
+                )
+            except OSError:
+                continue  # the caller was interrupted, or has ended
+
+    def _judge(self, notice: int, pid: int, action: str, layout: str, arguments: list[int]) -> int | None:
+        """What the call returns, as the kernel would give it. None leaves the call to the kernel."""
+        if action == "socket":
+            family = _int32(arguments[0])
+            if family in (_AF_UNIX, 2, 10):
+                self._list(UNIX_SOCKET if family == _AF_UNIX else NETWORK)
+            return -_EPERM
+        ours = action in ("mode", "owner", "times") and not self._mounted
+        try:
+            if action == "connect":
+                self._watch_connection(pid, _memory(pid, arguments[1], min(arguments[2] & 0xFFFF, 110)))
+                return None
+            for path, follow in _paths(pid, layout, arguments):
+                if ours:
+                    return self._change(pid, action, path, follow, arguments[layout.index("v") :])
+                real, exists = _locate(path, follow)
+                if self._is_writable(real):
+                    continue
+                if action == "open" and real.endswith(_DROPPED):
+                    return self._open_null(notice, arguments[layout.index("f")])
+                creates = action == "write" or (
+                    action == "open" and arguments[layout.index("f")] & posix.O_CREAT
+                )
+                if creates or exists != (action == "make"):
+                    self._list(WRITE + real)
+        except (OSError, OverflowError) as failure:
+            if ours:
+                return -(getattr(failure, "errno", None) or _EROFS)
+        return None
+
+    def _is_writable(self, real: bytes) -> bool:
+        # Pipes and sockets have names such as pipe:[5].
+        return not real.startswith(b"/") or (real + b"/").startswith(self._writable)
+
+    def _list(self, entry: bytes) -> None:
+        # Python tries to save every module that it compiles, and never minds.
+        if entry not in self._listed and len(self._listed) < _MAX_LISTED and b"/__pycache__" not in entry:
+            self._listed.add(entry)
+            try:  # noqa: SIM105
+                posix.write(LIST_DESCRIPTOR, entry + b"\0")
+            except OSError:
+                pass  # a full disk must not leave the call unanswered
+
+    def _watch_connection(self, pid: int, address: bytes) -> None:
+        if address[:2] == _pack(2, _AF_UNIX) and (path := address[2:].partition(b"\0")[0]):
+            real, exists = _locate(_as_seen_by(pid, _AT_FDCWD, path), True)
+            # The C library asks these about users, and then reads /etc/passwd.
+            if exists and not self._is_writable(real) and b"/nscd/" not in real and b"/userdb/" not in real:
+                self._list(UNIX_SOCKET + real)
+
+    def _open_null(self, notice: int, flags: int) -> int:
+        null = posix.open("/dev/null", posix.O_RDWR)
+        try:
+            request = _pack(8, notice) + _pack(4, 0, null, 0, flags & posix.O_CLOEXEC)
+            return _syscall(_IOCTL, self._listener, _ADD_DESCRIPTOR, request)
+        finally:
+            posix.close(null)
+
+    def _change(self, pid: int, attribute: str, path: bytes, follow: bool, values: list[int]) -> int:
+        """The file is opened first and judged by that descriptor, so the caller cannot swap it meanwhile."""
+        file = posix.open(path, posix.O_PATH | (0 if follow else posix.O_NOFOLLOW))
+        try:
+            handle = b"/proc/self/fd/%d" % file
+            if not (real := posix.readlink(handle) + b"/").startswith(self._writable[0]):
+                self._list(WRITE + real[:-1])
+                return -_EROFS
+            if attribute == "mode":
+                posix.chmod(handle, values[0] & 0o7777)
+            elif attribute == "owner":
+                posix.chown(handle, _int32(values[0]), _int32(values[1]))
+            else:
+                times = _memory(pid, values[0], 32).ljust(32, b"\0") if values[0] else None
+                _syscall(_UTIMENSAT, _AT_FDCWD, handle, times, 0)
+            return 0
+        finally:
+            posix.close(file)
 
 
-def _change(pid: int, attribute: str, layout: str, arguments: list[int], scratch: str) -> None:
-    """The file is opened first and judged by that descriptor, so the caller cannot swap it meanwhile."""
-    given = dict(zip(layout, arguments, strict=False))
-    value, second, *_ = arguments[layout.index("v") :]
-    address = given.get("p") or given.get("l")
-    path = _memory(pid, address, 4096).partition(b"\0")[0] if address else b""
-    directory = _int32(given.get("d", _AT_FDCWD))
-    follow = not path or not ("l" in given or given.get("f", 0) & _AT_SYMLINK_NOFOLLOW)
+def _paths(pid: int, layout: str, arguments: list[int]) -> list[tuple[bytes, bool]]:
+    """The files that a call names, each with whether a link at its end is followed."""
+    found, directory = [], _AT_FDCWD
+    keeps_link = layout.endswith("vf") and arguments[len(layout) - 1] & _AT_SYMLINK_NOFOLLOW
+    for letter, argument in zip(layout, arguments, strict=False):
+        if letter == "d":
+            directory = _int32(argument)
+        elif letter in "pl":
+            path = _memory(pid, argument, 4096).partition(b"\0")[0] if argument else b""
+            found.append((_as_seen_by(pid, directory, path), not path or not (letter == "l" or keeps_link)))
+    return found or [(_as_seen_by(pid, directory, b""), True)]
+
+
+def _as_seen_by(pid: int, directory: int, path: bytes) -> bytes:
+    if path.startswith(b"/dev/fd/"):
+        path = b"/proc/self/" + path[len(b"/dev/") :]
     if path.startswith(b"/"):
-        path = path.replace(b"/proc/self/", b"/proc/%d/" % pid, 1)
-    else:
-        base = b"cwd" if directory == _AT_FDCWD else b"fd/%d" % directory
-        path = b"/proc/%d/%s%s" % (pid, base, path and b"/" + path)
-    file = posix.open(path, posix.O_PATH | (0 if follow else posix.O_NOFOLLOW))
+        return path.replace(b"/proc/self/", b"/proc/%d/" % pid, 1)
+    base = b"cwd" if directory == _AT_FDCWD else b"fd/%d" % directory
+    return b"/proc/%d/%s%s" % (pid, base, path and b"/" + path)
+
+
+def _locate(path: bytes, follow: bool) -> tuple[bytes, bool]:
+    """Its real path, and whether it exists. Raises if its folder does not."""
     try:
-        handle = f"/proc/self/fd/{file}"
-        if not f"{posix.readlink(handle)}/".startswith(f"{scratch}/"):
-            raise OSError(_EROFS, "outside the scratch folder")
-        if attribute == "mode":
-            posix.chmod(handle, value & 0o7777)
-        elif attribute == "owner":
-            posix.chown(handle, _int32(value), _int32(second))
-        else:
-            times = _memory(pid, value, 32).ljust(32, b"\0") if value else None
-            _syscall(_UTIMENSAT, _AT_FDCWD, handle.encode(), times, 0)
+        file, name = posix.open(path, posix.O_PATH | (0 if follow else posix.O_NOFOLLOW)), b""
+    except FileNotFoundError:
+        folder, slash, name = path.rstrip(b"/").rpartition(b"/")
+        file, name = posix.open(folder + slash, posix.O_PATH), slash + name
+    try:
+        return (posix.readlink(b"/proc/self/fd/%d" % file) + name).replace(b"//", b"/"), not name
     finally:
         posix.close(file)
 
 
 def _memory(pid: int, address: int, size: int) -> bytes:
-    with open(f"/proc/{pid}/mem", "rb", buffering=0) as file:  # noqa: PTH123
-        return posix.pread(file.fileno(), size, address)
+    file = posix.open(f"/proc/{pid}/mem", posix.O_RDONLY)
+    try:
+        return posix.pread(file, size, address)
+    finally:
+        posix.close(file)
 
 
 def _wait_for(shell: int) -> int:
@@ -224,18 +382,20 @@ def _end_descendants() -> None:
         return
 
 
-def _main(abi: str, filter_path: str, scratch: str, *argv: str) -> int:
+def _main(abi: str, features: str, filter_path: str, scratch: str, *argv: str) -> int:
+    posix.set_inheritable(LIST_DESCRIPTOR, False)
     _drop_capabilities()
     # Escape and time limits kill Pi's process group. We leave it, and learn of that from our parent's end.
     group = posix.getpgrp()
     _signal.pthread_sigmask(_signal.SIG_BLOCK, _ENDINGS)
     _syscall(_PRCTL, _SET_PDEATHSIG, _signal.SIGTERM, 0, 0, 0)
     _syscall(_PRCTL, _SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    posix.setpgid(0, 0)
+    if MOUNTED not in features:  # there, the end of the namespace ends everything
+        posix.setpgid(0, 0)
     try:
-        shell, listener = _start(int(abi), _read(filter_path), scratch, list(argv), group)
+        shell, listener = _start(int(abi), features, _read(filter_path), scratch, list(argv), group)
         if listener is not None:
-            _thread.start_new_thread(_serve, (listener, scratch))
+            _thread.start_new_thread(_Watcher(listener, features, scratch).serve, ())
         code = _wait_for(shell)
     finally:
         _end_descendants()

@@ -11,6 +11,8 @@ from piplug.readonly._options import SETTINGS, MechanismName, Options
 
 
 class Mechanism(NamedTuple):
+    """What keeps the shell read-only."""
+
     name: MechanismName
     description: str
     """One line for the user."""

@@ -1,7 +1,6 @@
 """The gate and the hook that hold a session to reading."""
 
 import asyncio
-import re
 from collections.abc import Awaitable, Callable
 
 from piplug._base.errors import PluginError
@@ -15,19 +14,11 @@ from piplug.readonly._confinement import Confinement
 from piplug.readonly._mechanisms import Mechanism, choose
 from piplug.readonly._options import SETTINGS, Options
 from piplug.readonly._readers import only_reads
-from piplug.readonly._seal import is_sealed, seal
+from piplug.readonly._seal import as_written, is_sealed, seal
 
 MAX_COMMAND_BYTES = 32_000
 
 _CONFINEMENT = State(Confinement)
-_REFUSAL = re.compile(
-    r"[Rr]ead-only file system|[Pp]ermission denied|[Oo]peration not permitted|\bE(ROFS|ACCES|PERM)\b"
-    r"|readonly database|Invalid cross-device link|Could(n't| not) (resolve|connect)|in name resolution"
-)
-_RULE = (
-    "The shell is read-only: the system refuses any write outside $TMPDIR, and any connection that the "
-    "user has not allowed. If that stopped this command, another way will fail too, so do not retry."
-)
 
 
 class ReadOnly:
@@ -56,7 +47,7 @@ class ReadOnly:
         )
 
     async def switch(self, pi: Session, on: bool) -> None:
-        """For this session. Nothing is stored, so switch it on again in a `SessionStart` hook."""
+        """Turn it on or off for this session. Nothing is stored, so do it again in a `SessionStart` hook."""
         for hook in self._hooks:
             await hook.switch(pi, on)
 
@@ -98,10 +89,16 @@ class ReadOnly:
             raise PluginError(f"The command is over the limit of {MAX_COMMAND_BYTES:,} bytes. Split it.")
         options = SETTINGS.get(pi)
         chosen = await self._mechanism(options)
-        call.input["command"] = seal(call, _CONFINEMENT.get(pi).rewrite(pi, command, chosen.name, options))
+        # New content would cost a script the structured result of its call, so codemode's own gets the note.
+        explained = call.parent_tool_call_id or call.tool_call_id
+        script = _CONFINEMENT.get(pi).rewrite(pi, explained, command, chosen.name, options)
+        call.input["command"] = seal(call, script)
 
     async def _explain_refusal(self, pi: Session, result: ToolResult) -> ReplaceResult | None:
-        # New content would cost a script the structured result of its call, so codemode's own gets the note.
-        if result.parent_tool_call_id or _RULE in result.text or not _REFUSAL.search(result.text):
+        if (refusals := _CONFINEMENT.get(pi).take_refusals(result.tool_call_id)) is None:
             return None
-        return ReplaceResult([*result.content, TextPart(text=f"[{_RULE} {self._reason}]")])
+        # A script can go on after a command of its has failed.
+        failed = result.is_error or result.tool_name == "codemode"
+        if not (note := refusals.note(as_written(result), result.text, failed=failed)):
+            return None
+        return ReplaceResult([*result.content, TextPart(text=f"[{note} {self._reason}]")])

@@ -16,7 +16,11 @@ class Scratch:
         self._lock = _lock(self.root)
         self.tmp = self.root / "tmp"
         self.tmp.mkdir()
-        self._paths = [self.tmp]
+        self.lists = self.root / "refusals"
+        self.lists.mkdir()
+        self.used = False
+        """Once a command may have run, `tmp` can hold links to anywhere, and only commands write in it."""
+        self._paths = [self.tmp, self.lists]
 
     def store(self, suffix: str, content: bytes) -> str:
         """A file that commands cannot change. Its name is new, as a running one may be reading the last."""
