@@ -289,7 +289,7 @@ def test_a_refused_write_is_explained_and_the_transcript_keeps_the_command(held)
 def test_the_note_names_the_file(running, command, refused):
     for name in KERNEL:
         held = running(name)
-        assert f"a write to {held.project / refused} " in held.bash(command).text
+        assert f"a write to {held.project / refused}" in held.bash(command).text
 
 
 def test_there_is_no_note_unless_something_was_refused_and_it_mattered(held):
