@@ -321,10 +321,19 @@ def test_a_named_pipe_that_exists_cannot_be_written(held, tmp_path):
     assert held.bash('cd "$TMPDIR"; mkfifo own; echo sent > own & cat own').text == "sent\n"
 
 
-def test_a_fork_server_works_where_landlock_can_hold_sockets_to_the_scratch_folder(running):
-    pool = "import multiprocessing as m; print(m.get_context('forkserver').Pool(1).map(abs, [-7]))"
-    text = running("bubblewrap").bash(f'python3 -c "{pool}"').text
-    assert text == "[7]\n" if _launcher.landlock_abi() >= 9 else "refused a Unix socket" in text
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_process_pools_work(held, method):
+    pool = f"import multiprocessing as m; print(m.get_context('{method}').Pool(1).map(abs, [-7]))"
+    text = held.bash(f'python3 -c "{pool}"').text
+    # Older kernels cannot hold a fork server's socket to the scratch folder.
+    works = method != "forkserver" or _launcher.landlock_abi() >= 9
+    assert text == "[7]\n" if works else "refused a Unix socket" in text
+
+
+def test_shared_memory_is_private(held):
+    name = Path(f"/dev/shm/piplug-test-{os.getpid()}")
+    assert not held.bash(f"echo a 1<> {name}").is_error
+    assert not name.exists()
 
 
 def test_bubblewrap_holds_without_landlock(tmp_path, path, monkeypatch):
@@ -366,6 +375,7 @@ def test_connections_need_the_users_global_settings(held, tmp_path):
     with (
         socket.create_server(("127.0.0.1", 0)) as tcp,
         socket.create_server(str(tmp_path / "s"), family=socket.AF_UNIX) as unix,
+        socket.create_server(f"\0{tmp_path}", family=socket.AF_UNIX) as abstract,
         socket.socket(type=socket.SOCK_DGRAM) as udp,
         socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as datagram,
     ):
@@ -375,6 +385,7 @@ def test_connections_need_the_users_global_settings(held, tmp_path):
             "tcp": f"socket().connect({tcp.getsockname()})",
             "udp": f"socket(type=SOCK_DGRAM).sendto(b'x', {udp.getsockname()})",
             "unix": f"socket(AF_UNIX).connect({unix.getsockname()!r})",
+            "abstract": f"socket(AF_UNIX).connect({abstract.getsockname()!r})",
             "pair": f"socketpair(type=SOCK_DGRAM)[0].sendto(b'x', {datagram.getsockname()!r})",
         }
         command = "; ".join(
@@ -388,7 +399,7 @@ def test_connections_need_the_users_global_settings(held, tmp_path):
 
         assert reached() == set()
         assert reached(network=True) == {"tcp", "udp"}
-        assert reached(sockets=True) == {"unix", "pair"}
+        assert reached(sockets=True) == {"unix", "abstract", "pair"}
 
 
 def sleepers(seconds):

@@ -48,6 +48,7 @@ FILES = {
         wick = { path = "wick" }
     """,
     "src/lib.rs": "#[test] fn old() { assert_eq!(wick::LENGTH, 1) }",
+    "build.rs": "fn main() {}",
     "wick/Cargo.toml": '[package]\nname = "wick"\nversion = "1.0.0"\nedition = "2021"',
     "wick/src/lib.rs": "pub const LENGTH: u8 = 1;",
     "go.mod": "module lamp\ngo 1.20",
@@ -67,6 +68,7 @@ BUILD = (
 EDITS = {
     "test_lamp.py": "\n\ndef test_new() -> None:\n    assert 2\n",
     "src/lib.rs": "\n#[test] fn new() {}",
+    "build.rs": "\n// edited",
     "lamp.go": "\nfunc New(a int) { a = a }",
     "a.ts": "\nexport const added: number = 2;",
     "a.check.js": '\ntest("new", () => {});',

@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-# Past this, the tool starts with an empty cache.
-_MAX_SECONDS = 20
+# Past this, the tool builds what it misses.
+_MAX_SECONDS = 10
 
 
 def _copy(real: Path, copy: Path, link: str, skip: str) -> None:
@@ -45,6 +45,7 @@ def _main() -> None:
     parser.add_argument("copy", type=Path)
     parser.add_argument("--link", default="^$", help="a pattern for the files to link to, and not copy")
     parser.add_argument("--skip", default="^$", help="a pattern for the paths to leave out")
+    parser.add_argument("--partial", action="store_true", help="a part of this cache is of use")
     given = parser.parse_args()
     if not given.real.is_dir() or given.copy.exists():
         return
@@ -52,6 +53,9 @@ def _main() -> None:
     try:
         _copy(given.real.resolve(), draft, given.link, given.skip)
         draft.rename(given.copy)
+    except TimeoutError:
+        if given.partial:
+            draft.rename(given.copy)
     finally:
         given.copy.mkdir(exist_ok=True)  # so that a copy which failed is not tried again
         shutil.rmtree(draft, ignore_errors=True)

@@ -5,7 +5,8 @@ Landlock does not cover modes, owners and times, and seccomp cannot see paths, s
 itself when the file is in the scratch folder. It watches the other writes, and lists on descriptor 8
 those that the kernel will refuse. And it ends every process that the command leaves behind.
 
-Nothing is allowed because of what is watched: the kernel judges each such call afterwards.
+Nothing is allowed because of what is watched. The kernel judges each such call afterwards, unless we
+answer it with a file of our own that is on no disk.
 
 Every command waits for this file to start. So it uses the C modules beneath `os`, `ctypes`, `signal`
 and `threading`, whose imports would double that time.
@@ -34,13 +35,14 @@ ATTRIBUTE_CALLS = {
 # The same for the calls that are only watched. A dash is an argument that does not matter. Before it can
 # be refused, a call that makes something needs a free name, and one that changes something needs a file.
 OPEN_CALLS = {(2, None): ("open", "pf"), (257, 56): ("open", "dpf")}
-WRITE_CALLS = {
+WRITE_CALLS: dict[tuple[int, int | None], tuple[str, str]] = {
     (85, None): ("write", "p"),
     (76, 45): ("change", "p"),
     **dict.fromkeys([(83, None), (133, None)], ("make", "l")),
     **dict.fromkeys([(258, 34), (259, 33)], ("make", "dl")),
-    **dict.fromkeys([(86, None), (88, None)], ("make", "-l")),
-    (265, 37): ("make", "--dl"),
+    (86, None): ("link", "-l"),
+    (265, 37): ("link", "--dl"),
+    (88, None): ("make", "-l"),
     (266, 36): ("make", "-dl"),
     **dict.fromkeys([(84, None), (87, None)], ("change", "l")),
     (263, 35): ("change", "dl"),
@@ -65,6 +67,15 @@ MOUNTED, OWN_SOCKETS = "m", "s"
 WATCHING, WRITE, NETWORK, UNIX_SOCKET = b"+", b"w", b"n", b"u"
 LIST_DESCRIPTOR = 8
 _MAX_LISTED = 2_000
+# Python, Cargo, Go and the C library try these all the time, and do without them.
+_UNLISTED = (
+    b"/__pycache__",
+    b"/.package-cache",
+    b"/.global-cache",
+    b"/go/telemetry/",
+    b"/nscd/",
+    b"/userdb/",
+)
 # Caches that have no variable to move them, and whose tools fail if they cannot save. Their writes are
 # dropped. The old file stays valid, since it holds hashes of the sources that it was made from.
 _DROPPED = (b".tsbuildinfo", b"/.eslintcache", b"/.stylelintcache")
@@ -76,7 +87,7 @@ _SET_PDEATHSIG, _SET_CHILD_SUBREAPER, _SET_NO_NEW_PRIVS = 1, 36, 38
 _RECEIVE_NOTICE, _SEND_ANSWER, _ADD_DESCRIPTOR = 0xC0502100, 0xC0182101, 0x40182103
 _NEW_LISTENER, _IGNORE_SIGNALS, _CONTINUE = 8, 32, 1
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
-_EPERM, _EROFS, _AF_UNIX = 1, 30, 1
+_EPERM, _EEXIST, _EROFS, _AF_UNIX = 1, 17, 30, 1
 # Landlock's rights to change files, by the version that brought them, and those that suit a device.
 _WRITE_RIGHTS = {1: 0x1FF2, 2: 1 << 13, 3: 1 << 14, 5: 1 << 15}
 _DEVICE_RIGHTS = 1 << 1 | 1 << 14 | 1 << 15
@@ -216,6 +227,7 @@ class _Watcher:
             CONNECT: ("connect", ""),
         }
         self._calls = {numbers[_COLUMN]: call for numbers, call in calls.items()}
+        self._shared_memory: dict[bytes, int] = {}
         self._list(WATCHING)
 
     def serve(self) -> None:
@@ -223,9 +235,8 @@ class _Watcher:
             notice = (_Long * 10)()
             try:
                 _syscall(_IOCTL, self._listener, _RECEIVE_NOTICE, notice)
-                result = self._judge(
-                    notice[0], _int32(notice[1]), *self._calls[_int32(notice[2])], notice[4:]
-                )
+                action, layout = self._calls[_int32(notice[2])]
+                result = self._judge(notice[0], _int32(notice[1]), action, layout, notice[4:])
                 value, error, flags = (
                     (0, 0, _CONTINUE) if result is None else (max(result, 0), min(result, 0), 0)
                 )
@@ -253,12 +264,14 @@ class _Watcher:
                 real, exists = _locate(path, follow)
                 if self._is_writable(real):
                     continue
+                flags = arguments[layout.index("f")] if action == "open" else 0
                 if action == "open" and real.endswith(_DROPPED):
-                    return self._open_null(notice, arguments[layout.index("f")])
-                creates = action == "write" or (
-                    action == "open" and arguments[layout.index("f")] & posix.O_CREAT
-                )
-                if creates or exists != (action == "make"):
+                    return self._give(notice, "/dev/null", flags)
+                # A plain write is refused, since we would not see the read that follows it.
+                if real.startswith(b"/dev/shm/") and not exists and not flags & posix.O_WRONLY:
+                    return self._share(notice, pid, action, layout, arguments, real)
+                creates = action == "write" or flags & posix.O_CREAT
+                if creates or exists != (action in ("make", "link")):
                     self._list(WRITE + real)
         except (OSError, OverflowError) as failure:
             if ours:
@@ -270,8 +283,9 @@ class _Watcher:
         return not real.startswith(b"/") or (real + b"/").startswith(self._writable)
 
     def _list(self, entry: bytes) -> None:
-        # Python tries to save every module that it compiles, and never minds.
-        if entry not in self._listed and len(self._listed) < _MAX_LISTED and b"/__pycache__" not in entry:
+        if any(part in entry for part in _UNLISTED):
+            return
+        if entry not in self._listed and len(self._listed) < _MAX_LISTED:
             self._listed.add(entry)
             try:  # noqa: SIM105
                 posix.write(LIST_DESCRIPTOR, entry + b"\0")
@@ -281,17 +295,40 @@ class _Watcher:
     def _watch_connection(self, pid: int, address: bytes) -> None:
         if address[:2] == _pack(2, _AF_UNIX) and (path := address[2:].partition(b"\0")[0]):
             real, exists = _locate(_as_seen_by(pid, _AT_FDCWD, path), True)
-            # The C library asks these about users, and then reads /etc/passwd.
-            if exists and not self._is_writable(real) and b"/nscd/" not in real and b"/userdb/" not in real:
+            if exists and not self._is_writable(real):
                 self._list(UNIX_SOCKET + real)
 
-    def _open_null(self, notice: int, flags: int) -> int:
-        null = posix.open("/dev/null", posix.O_RDWR)
+    def _share(
+        self, notice: int, pid: int, action: str, layout: str, arguments: list[int], name: bytes
+    ) -> int | None:
+        """A private /dev/shm, in our memory, with the calls that semaphores and so process pools need."""
+        files = self._shared_memory
+        if action == "open":
+            flags = arguments[layout.index("f")]
+            if name in files and flags & posix.O_EXCL:
+                return -_EEXIST
+            if name not in files and flags & posix.O_CREAT:
+                files[name] = posix.memfd_create("shm")
+            return self._give(notice, f"/proc/self/fd/{files[name]}", flags) if name in files else None
+        if action == "change" and layout.endswith("l") and name in files:
+            posix.close(files.pop(name))
+            return 0
+        if action == "link":
+            source = _paths(pid, "l" if layout == "-l" else "dl", arguments)[0][0]
+            if source in files and name not in files:
+                files[name] = posix.dup(files[source])
+                return 0
+            return -_EEXIST if name in files else None
+        return None
+
+    def _give(self, notice: int, path: str, flags: int) -> int:
+        """Open one of our files for the caller."""
+        file = posix.open(path, flags & (posix.O_ACCMODE | posix.O_TRUNC))
         try:
-            request = _pack(8, notice) + _pack(4, 0, null, 0, flags & posix.O_CLOEXEC)
+            request = _pack(8, notice) + _pack(4, 0, file, 0, flags & posix.O_CLOEXEC)
             return _syscall(_IOCTL, self._listener, _ADD_DESCRIPTOR, request)
         finally:
-            posix.close(null)
+            posix.close(file)
 
     def _change(self, pid: int, attribute: str, path: bytes, follow: bool, values: list[int]) -> int:
         """The file is opened first and judged by that descriptor, so the caller cannot swap it meanwhile."""

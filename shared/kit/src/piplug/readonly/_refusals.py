@@ -62,10 +62,14 @@ class Refusals:
         return " ".join(notes)
 
     def _writes_that_mattered(self, output: str, failed: bool) -> list[str]:
-        complaints = [line for line in output.splitlines() if _WRITE_ERROR.search(line)]
+        lines = output.splitlines()
+        # Some programs give the cause a few lines below the file's name.
+        complaints = [
+            " ".join(lines[max(0, at - 3) : at + 1]) for at, it in enumerate(lines) if _WRITE_ERROR.search(it)
+        ]
         if not complaints:
             return []
-        words = {word.rstrip(".") for word in re.findall(r"[\w.@+-]+", "\n".join(complaints))}
+        words = {word.rstrip(".") for word in re.findall(r"[\w.@+-]+", " ".join(complaints))}
         named = [path for path in self.writes if _last_word(path) in words]
         return named or (self.writes[-1:] if failed or "database" in words else [])
 

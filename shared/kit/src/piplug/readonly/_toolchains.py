@@ -19,7 +19,7 @@ class _Cache:
     name: str
     variable: str | None = None
     program: str | None = None
-    """If a command has this word, the folder starts as a copy of the real one, so that nothing is rebuilt."""
+    """If a command has this pattern, the folder starts as a copy of the real one, to save a rebuild."""
     real: str | None = None
     """Where it is in the project unless `variable` is set. Otherwise it is in the user's cache folder."""
     copy: tuple[str, ...] = ()
@@ -28,12 +28,15 @@ class _Cache:
 
 # Compilers and linkers replace these files, and never write into them.
 _CARGO_PRODUCTS = (
-    r"\.(rlib|rmeta|so|dylib)$|(^|/)(deps|examples|debug|release)/[^/.]+$|/build[-_]script[^/.]*$"
+    r"\.(rlib|rmeta|so|dylib)$"
+    r"|^([^/]+/)?(debug|release)/((deps/|examples/)?|build/[^/]+/build[-_]script)[^/.]+$"
 )
 _CARGO_COPY = (f"--link={_CARGO_PRODUCTS}", "--skip=^doc$|^([^/]+/){1,2}incremental$")
+_CARGO_BUILDS = r"cargo( +[-+]\S+)* +(bench|build|check|clippy|doc|nextest|run|test|[bcrt])"
+_GO_BUILDS = "go +(build|list|run|test|vet)|golangci-lint|staticcheck"
 _CACHES = (
-    _Cache("cargo", "CARGO_TARGET_DIR", "cargo", "target", _CARGO_COPY),
-    _Cache("go-build", "GOCACHE", "go|golangci-lint|staticcheck", copy=("--link=-d$",)),
+    _Cache("cargo", "CARGO_TARGET_DIR", _CARGO_BUILDS, "target", _CARGO_COPY),
+    _Cache("go-build", "GOCACHE", _GO_BUILDS, copy=("--link=-d$", "--partial")),
     _Cache("mypy", "MYPY_CACHE_DIR", "mypy", ".mypy_cache"),
     _Cache(".pytest_cache", None, "pytest", ".pytest_cache"),
     _Cache("uv", "UV_CACHE_DIR"),
@@ -59,6 +62,11 @@ _SWITCHES = {
 }
 # Without these, the tools try the network, and some wait long before they use what they have.
 _OFFLINE = {"UV_OFFLINE": "1", "CARGO_NET_OFFLINE": "true", "GOPROXY": "off", "npm_config_offline": "true"}
+_USER_FOLDERS = {
+    "XDG_CACHE_HOME": ".cache",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_STATE_HOME": ".local/state",
+}
 _HERE = Path(__file__).parent
 
 
@@ -67,14 +75,14 @@ class Toolchains:
 
     def __init__(self, options: Options, scratch: Scratch) -> None:
         self._cache = scratch.tmp / ".cache"
-        self._user_cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute()
         if not scratch.used:
             scratch.used = True
-            self._link_user_cache()
+            for variable, name in _USER_FOLDERS.items():
+                _link_entries(variable, scratch.tmp / name)
         self._variables = {
             **dict.fromkeys(("TMPDIR", "TMP", "TEMP", "GOTMPDIR", "CCACHE_TEMPDIR"), str(scratch.tmp)),
             "TMPPREFIX": f"{scratch.tmp}/zsh",
-            "XDG_CACHE_HOME": str(self._cache),
+            **{variable: str(scratch.tmp / name) for variable, name in _USER_FOLDERS.items()},
             **{it.variable: str(self._cache / it.name) for it in _CACHES if it.variable},
             "CARGO_BUILD_BUILD_DIR": str(self._cache / "cargo"),
             "COVERAGE_FILE": str(self._cache / "coverage"),
@@ -101,14 +109,25 @@ class Toolchains:
             if not (cache.program and re.search(rf"(?<![\w.-])({cache.program})(?![\w./-])", command)):
                 continue
             if not (self._cache / cache.name).exists():
-                real = os.environ.get(cache.variable or "") or cache.real or self._user_cache / cache.name
+                real = (
+                    os.environ.get(cache.variable or "")
+                    or cache.real
+                    or _user_folder("XDG_CACHE_HOME") / cache.name
+                )
                 words = [sys.executable, "-IS", _HERE / "_copy_cache.py", real, self._cache / cache.name]
                 lines.append(f"{shlex.join([*map(str, words), *cache.copy])} 2>/dev/null || :")
         return lines
 
-    def _link_user_cache(self) -> None:
-        """Other tools can start a cache here, and still find the models and browsers that they downloaded."""
-        self._cache.mkdir()
-        with suppress(OSError):
-            for name in {it.name for it in self._user_cache.iterdir()} - {it.name for it in _CACHES}:
-                (self._cache / name).symlink_to(self._user_cache / name)
+
+def _user_folder(variable: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / _USER_FOLDERS[variable]).absolute()
+
+
+def _link_entries(variable: str, folder: Path) -> None:
+    """Any tool can start a folder here, and still finds the models and browsers that it has downloaded."""
+    folder.mkdir(parents=True)
+    moved = {it.name for it in _CACHES} if variable == "XDG_CACHE_HOME" else ()
+    with suppress(OSError):
+        for entry in _user_folder(variable).iterdir():
+            if entry.name not in moved:
+                (folder / entry.name).symlink_to(entry)
