@@ -31,11 +31,15 @@ __all__ = [
 
 
 class TextPart(Data):
+    """Text in a message."""
+
     type: Literal["text"] = "text"
     text: str
 
 
 class ImagePart(Data):
+    """An image in a message."""
+
     type: Literal["image"] = "image"
     data: str = Field(repr=False, description="Base64.")
     mime_type: str
@@ -49,11 +53,15 @@ class ImageRef(Data):
 
 
 class ThinkingPart(Data):
+    """The model's reasoning in a reply."""
+
     type: Literal["thinking"] = "thinking"
     thinking: str
 
 
 class CallPart(Data):
+    """A tool call in a reply."""
+
     type: Literal["toolCall"] = "toolCall"
     id: str
     name: str
@@ -68,15 +76,20 @@ _P = TypeVar("_P", bound=Data)
 
 
 def parts(content: str | Sequence[str | _P]) -> list[TextPart | _P]:
+    """`content` as a list, with each string made a `TextPart`."""
     items = [content] if isinstance(content, str) else content
     return [TextPart(text=item) if isinstance(item, str) else item for item in items]
 
 
 class Cost(Data):
+    """Dollars."""
+
     total: float
 
 
 class Usage(Data):
+    """The tokens of one request and its reply. `input` leaves out the cached ones."""
+
     input: int
     output: int
     cache_read: int
@@ -89,17 +102,22 @@ class _WithContent(Data):
 
     @property
     def text(self) -> str:
+        """The text parts, one after another."""
         if isinstance(self.content, str):
             return self.content
         return "\n".join(part.text for part in self.content if isinstance(part, TextPart))
 
 
 class UserMessage(_WithContent):
+    """What the user sent."""
+
     role: Literal["user"] = "user"
     content: str | list[TextPart | ImagePart]
 
 
 class AssistantMessage(_WithContent):
+    """A reply of the model's."""
+
     role: Literal["assistant"] = "assistant"
     content: list[TextPart | ThinkingPart | CallPart]
     provider: str
@@ -110,10 +128,13 @@ class AssistantMessage(_WithContent):
 
     @property
     def calls(self) -> list[CallPart]:
+        """The tool calls in it."""
         return [part for part in self.content if isinstance(part, CallPart)]
 
 
 class ToolResultMessage(_WithContent):
+    """What a tool returned. The model reads `content` and not `details`."""
+
     role: Literal["toolResult"] = "toolResult"
     content: list[TextPart | ImagePart]
     tool_call_id: str
@@ -143,6 +164,8 @@ class BashMessage(Data):
 
 
 class SummaryMessage(Data):
+    """A summary that stands for compacted messages, or for a branch that was left."""
+
     role: Literal["compactionSummary", "branchSummary"]
     summary: str
 

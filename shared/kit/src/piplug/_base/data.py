@@ -1,11 +1,13 @@
 """Pi's JSON as typed Python, and back."""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ConfigDict, SecretStr, ValidationError
-from pydantic.alias_generators import to_camel
+from pydantic.alias_generators import to_camel, to_snake
 from pydantic_core import to_jsonable_python
+
+from piplug._base.errors import PluginError
 
 Json = dict[str, Any]
 
@@ -16,6 +18,24 @@ class Data(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel, validate_by_name=True, extra="allow", defer_build=True
     )
+
+
+class WithBulkyFields(Data):
+    """A record whose large fields stay in Pi unless the hook asks for them. Reading one then raises."""
+
+    def _leave_out(self, path: str) -> None:
+        head, _, rest = path.partition(".")
+        if not rest:
+            vars(self).pop(to_snake(head), None)
+        elif isinstance(inner := vars(self).get(to_snake(head)), WithBulkyFields):
+            inner._leave_out(rest)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> object:
+            if name in type(self).model_fields:
+                raise PluginError(f"`{name}` is large, so only a hook with `full=True` is sent it.")
+            return super().__getattr__(name)
 
 
 def jsonable(value: object) -> Any:

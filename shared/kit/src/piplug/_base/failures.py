@@ -8,14 +8,17 @@ from pathlib import Path
 
 from piplug._base.errors import PluginError
 
+_CHANGED = ". If a package was upgraded or removed while Pi ran, the user has to type /reload."
 
-def describe_failure(error: BaseException) -> str:
+
+def describe_failure(error: BaseException, *, loading: bool = False) -> str:
     """One line for the user. An unexpected error also leaves its traceback in the log."""
     if isinstance(error, PluginError):
         return str(error)
     with suppress(OSError):  # a full disk must not keep the answer from going out
         traceback.print_exception(error, file=sys.stderr)
-    return f"{type(error).__name__}: {error}{place_of(error)}"
+    changed = isinstance(error, ImportError) and not loading
+    return f"{type(error).__name__}: {error}{place_of(error)}" + (_CHANGED if changed else "")
 
 
 def place_of(error: BaseException) -> str:

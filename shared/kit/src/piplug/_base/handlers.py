@@ -1,6 +1,5 @@
 """The functions that plugins hand us."""
 
-import asyncio
 import inspect
 import re
 from collections.abc import Awaitable, Callable
@@ -8,6 +7,7 @@ from functools import partial
 from typing import Any, TypeAlias, TypeVar
 
 from piplug._base.errors import PluginError
+from piplug._base.threads import HandlerThread
 
 T = TypeVar("T")
 MaybeAsync: TypeAlias = Awaitable[T] | T
@@ -18,7 +18,7 @@ async def invoke(handler: Handler, /, *args: object, **kwargs: object) -> Any:
     """Await an `async def`. A plain `def` gets a thread, so that it cannot stall the other plugins."""
     if inspect.iscoroutinefunction(handler):
         return await handler(*args, **kwargs)
-    result = await asyncio.to_thread(handler, *args, **kwargs)
+    result = await HandlerThread(partial(handler, *args, **kwargs)).result()
     return await result if inspect.isawaitable(result) else result
 
 

@@ -38,6 +38,7 @@ class Model(Data):
 
     @property
     def sees_images(self) -> bool:
+        """Whether it takes images as input."""
         return "image" in self.input
 
     def __str__(self) -> str:

@@ -16,6 +16,8 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Setup:
+    """What a plugin can know without a session: where Pi and the project keep their settings."""
+
     agent_dir: Path
     project: Path | None
     """The project's root, if it is trusted and has settings or extensions of its own."""

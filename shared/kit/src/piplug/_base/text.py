@@ -16,4 +16,5 @@ def plain(text: str) -> str:
 
 
 def one_line(text: str) -> str:
+    """Like `plain`, with each run of white space made one space."""
     return " ".join(plain(text).split())

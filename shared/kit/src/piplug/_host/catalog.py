@@ -61,7 +61,9 @@ class Catalog:
                     continue
             except BaseException as error:  # a plugin may call sys.exit() as it is imported
                 failures.append(error)
-                cause = describe_failure(error) + (place_of(error) if isinstance(error, PluginError) else "")
+                cause = describe_failure(error, loading=True) + (
+                    place_of(error) if isinstance(error, PluginError) else ""
+                )
                 listing = Listing(source, error=plain(f"{source.origin} did not load: {cause}"))
             self.listings.append(listing)
         watch_sources(self.setup, failures)

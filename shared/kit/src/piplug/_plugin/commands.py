@@ -15,6 +15,7 @@ from piplug._base.handlers import (
     invoke,
     summary,
 )
+from piplug._base.threads import methods_wait_in_def
 from piplug._session.session import Session
 
 
@@ -31,6 +32,7 @@ Action = Callable[[Session, str], MaybeAsync[None]] | Callable[[Session], MaybeA
 Completer = Callable[[Session, str], MaybeAsync[Iterable[str | Completion]]]
 
 
+@methods_wait_in_def
 class Command:
     """`action` takes `(pi, args)`, or `(pi)` if the command has no arguments."""
 
@@ -60,9 +62,11 @@ class Command:
 
     @property
     def completes(self) -> bool:
+        """Whether it has anything to offer as its arguments are typed."""
         return bool(self._subcommands or self._completer)
 
     async def run(self, pi: Session, args: str) -> None:
+        """Do what `/name args` does."""
         word, rest = _first_word(args)
         subcommand = self._subcommands.get(word.casefold())
         if subcommand and (subcommand._takes_args or subcommand._subcommands or not rest):
@@ -77,6 +81,7 @@ class Command:
             await invoke(self._action, pi)
 
     async def complete(self, pi: Session, typed: str) -> list[Completion]:
+        """What to offer after `/name typed`."""
         word, rest = _first_word(typed)
         subcommand = self._subcommands.get(word.casefold())
         if subcommand and typed.lstrip() != word:

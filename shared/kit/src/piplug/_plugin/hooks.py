@@ -11,11 +11,24 @@ from pydantic.alias_generators import to_camel
 from piplug._base.data import Json
 from piplug._base.errors import PluginError
 from piplug._base.handlers import Handler, check_parameters, invoke
+from piplug._base.threads import methods_wait_in_def
 from piplug._session.session import Session
 from piplug._session.stores import State
 from piplug._wire import protocol
 from piplug._wire.protocol.shapes import HookEntry, HookReply
-from piplug.events import ContextMessages, Event, SessionShutdown, SessionStart, ToolCall, ToolEvent
+from piplug.events import (
+    ContextMessages,
+    Event,
+    SessionBeforeFork,
+    SessionBeforeSwitch,
+    SessionShutdown,
+    SessionStart,
+    ToolCall,
+    ToolEvent,
+)
+
+# Around these the session begins or ends, so a hook that Pi did not wait for would be cut off.
+_ALWAYS_AWAITED = (SessionStart, SessionShutdown, SessionBeforeSwitch, SessionBeforeFork)
 
 
 class HookOptions(TypedDict, total=False):
@@ -36,18 +49,23 @@ class HookOptions(TypedDict, total=False):
     """Whether each session starts with the hook on. True by default."""
     full: bool
     """Also bring the event's bulky fields, such as the transcript."""
+    wait: bool
+    """Whether Pi waits for the hook even if it is annotated `-> None`."""
     timeout: float | None
-    """Seconds that Pi waits for an answer, 30 by default. Time in dialogs is free."""
+    """Seconds that Pi waits for an answer, 30 by default. Time in dialogs and in `pi.ask` is free."""
 
 
+@methods_wait_in_def
 class Hook:
     """A function that handles one of Pi's events. `plugin.hook` and `plugin.gate` make one."""
 
     def __init__(self, key: str, function: Handler, options: HookOptions, *, gate: bool) -> None:
         check_parameters(function, "pi", "event")
         hints = get_type_hints(function)
-        event = ToolCall if gate else hints.get(list(inspect.signature(function).parameters)[1])
-        if not (isinstance(event, type) and issubclass(event, Event)) or event.__subclasses__():
+        event = hints.get(list(inspect.signature(function).parameters)[1])
+        if gate and not (isinstance(event, type) and issubclass(event, ToolCall)):
+            event = ToolCall
+        if not (isinstance(event, type) and issubclass(event, Event)) or _is_only_a_base(event):
             raise PluginError(f"Annotate the event of {function.__name__} with a class from piplug.events.")
         _check_options(function.__name__, event, options)
         self.key = key
@@ -56,7 +74,10 @@ class Hook:
         self._options = options
         may_answer = bool(event.answers) and hints.get("return") is not type(None)
         edits = event.editable is not None and (not event.answers or options.get("full", False))
-        self._awaited = gate or may_answer or edits or event in (SessionStart, SessionShutdown)
+        self._awaited = bool(
+            gate or may_answer or edits or options.get("wait") or issubclass(event, _ALWAYS_AWAITED)
+        )
+        self._omitted = () if options.get("full") else event.bulky
         self._order = State(asyncio.Lock)
 
     async def switch(self, pi: Session, on: bool) -> None:
@@ -65,14 +86,14 @@ class Hook:
 
     def _entry(self) -> HookEntry:
         options = self._options
-        timeout = options.get("timeout", 30)
+        timeout = options.get("timeout", 2 if issubclass(self.event, SessionShutdown) else 30)
         return {
             "key": self.key,
             "event": self.event.pi_name(),
             "awaited": self._awaited,
             "enabled": options.get("enabled", True),
             "timeout": timeout and timeout * 1000,
-            "omit": () if options.get("full") else self.event.bulky,
+            "omit": self._omitted,
             "tools": options.get("tools"),
             "contains": options.get("contains"),
             "hasImage": options.get("has_image", False),
@@ -82,9 +103,11 @@ class Hook:
         }
 
     async def _run(self, pi: Session, raw: Json) -> HookReply:
-        field = self.event.editable
-        before = field and copy.deepcopy(raw.get(to_camel(field)))
         event = self.event.model_validate(raw)
+        for path in self._omitted:
+            event._leave_out(path)
+        field = self.event.editable or ""
+        before = copy.deepcopy(vars(event).get(field))
         if self._awaited:
             answer = await invoke(self._function, pi, event)
         else:
@@ -92,7 +115,7 @@ class Hook:
             async with self._order.get(pi):
                 answer = await invoke(self._function, pi, event)
         reply: HookReply = {}
-        if field and getattr(event, field) != before:
+        if vars(event).get(field) != before:
             reply["edit"] = (to_camel(field), getattr(event, field))
         if answer is not None:
             if not isinstance(answer, self.event.answers):
@@ -100,12 +123,18 @@ class Hook:
                 raise TypeError(
                     f"{self._function.__name__} returned {type(answer).__name__}, not {allowed}None"
                 )
-            reply["answer"] = answer.for_pi()
+            reply["answer"] = answer._for_pi()
         if reply and not self._awaited:
             raise TypeError(
                 f"Pi does not wait for {self._function.__name__}, because it is annotated `-> None`"
             )
         return reply
+
+
+def _is_only_a_base(event: type[Event]) -> bool:
+    own = next(it for it in event.__mro__ if it.__module__ == Event.__module__)
+    below: list[type] = own.__subclasses__()
+    return any(it.__module__ == Event.__module__ for it in below)
 
 
 def _check_options(name: str, event: type[Event], options: HookOptions) -> None:
@@ -115,9 +144,9 @@ def _check_options(name: str, event: type[Event], options: HookOptions) -> None:
         raise PluginError(f'{name}: `tools` and `contains` take a list, as in ["bash"].')
     if "tools" in options and not issubclass(event, ToolEvent):
         raise PluginError(f"{name}: `tools` filters only the events of tools.")
-    if "restores" in options and event is not SessionStart:
+    if "restores" in options and not issubclass(event, SessionStart):
         raise PluginError(f"{name}: `restores` is only for SessionStart.")
-    has_text = event is ContextMessages or event.model_fields.keys() & {"text", "prompt", "command"}
+    has_text = issubclass(event, ContextMessages) or event.model_fields.keys() & {"text", "prompt", "command"}
     if "contains" in options and not has_text:
         raise PluginError(
             f"{name}: `contains` filters only Input, BeforeAgentStart, UserBash and ContextMessages."

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from piplug._base.errors import PluginError
 from piplug._base.models import Model, resolve_model
+from piplug._base.threads import methods_wait_in_def
 from piplug._plugin.commands import Command
 from piplug._session.session import Session
 from piplug._settings.layers import Settings
@@ -22,8 +23,11 @@ class ModelSettings(BaseModel):
     model: str | None = Field(None, description="The model that the plugin uses: an id, or `provider/id`.")
 
 
+@methods_wait_in_def
 @dataclass(frozen=True)
 class ModelChoice:
+    """The model that the user picks for one plugin, kept in its settings. `title` heads the picker."""
+
     settings: Settings[Any]
     """Its model derives from `ModelSettings`."""
     title: str

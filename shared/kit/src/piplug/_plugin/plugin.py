@@ -189,6 +189,7 @@ class Plugin:
         return add_once(self._flags, flag.name, flag, "flag")
 
     def settings(self, model: type[M]) -> Settings[M]:
+        """The plugin's settings. Every field of `model` needs a default."""
         if self.name in _PI_FILES:
             raise PluginError(f"A plugin called {self.name} cannot have settings: {self.name}.json is Pi's.")
         settings = Settings(self.name, model)
@@ -196,6 +197,7 @@ class Plugin:
         return settings
 
     def state(self, factory: Callable[[], T]) -> State[T]:
+        """An object for each session, which `factory` makes on first use."""
         return State(factory)
 
     def memory(self, model: type[M], lasts: Literal["session", "process"] = "session") -> Memory[M]:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from piplug._base.data import Json, explain
 from piplug._base.errors import PluginError
 from piplug._base.handlers import check_name, check_parameters, invoke
+from piplug._base.threads import methods_wait_in_def
 from piplug._session.session import Session
 from piplug._session.stores import State
 
@@ -43,6 +44,7 @@ class Listener:
 LISTENERS: State[list[Listener]] = State(list)
 
 
+@methods_wait_in_def
 @dataclass(frozen=True)
 class Topic(Generic[M]):
     """Something that a plugin announces. `plugin.topic` makes one."""

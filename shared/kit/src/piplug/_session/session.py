@@ -9,6 +9,7 @@ from piplug._base.errors import PiError, PluginError
 from piplug._base.models import Model, ThinkingLevel, resolve_model
 from piplug._base.setup import Setup
 from piplug._base.text import one_line, plain
+from piplug._base.threads import handler_thread, methods_wait_in_def, on_loop
 from piplug._session.ui import UI
 from piplug._wire import protocol
 from piplug._wire.connection import Connection
@@ -20,6 +21,7 @@ from piplug.views._display import Display
 if TYPE_CHECKING:
     from piplug.agents import Child
 
+_EVERY_MESSAGE = 2**31
 _LONGEST_TIMER = 2**31 - 1  # Node fires a longer one at once
 
 
@@ -28,6 +30,7 @@ def open_children(connection: Connection) -> "dict[str, Child]":
     return connection.state(open_children, dict)
 
 
+@methods_wait_in_def
 class Session:
     """One Pi session, as one plugin sees it. When the session ends, its handlers are cancelled."""
 
@@ -84,9 +87,15 @@ class Session:
         """Pi's folder, the trusted project, and a way to warn the user once."""
         return self._connection.setup
 
+    @property
+    def cancelled(self) -> bool:
+        """For a plain `def`, which cannot be interrupted: whether Escape or a time limit has cancelled it."""
+        thread = handler_thread()
+        return bool(thread and thread.cancelled)
+
     def start_task(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[None]:
         """Run `work` in the background until the session ends. A failure is reported."""
-        return self._connection.start(self._plugin, work)
+        return on_loop(lambda: self._connection.start(self._plugin, work))
 
     async def progress(self, text: str) -> None:
         """Inside a tool, show how far it is."""
@@ -124,19 +133,21 @@ class Session:
     async def history(
         self,
         *,
-        first: int = 0,
-        last: int = 0,
+        first: int | None = None,
+        last: int | None = None,
         after: str | None = None,
         roles: Sequence[str] | None = None,
         clip: int = 1_000,
     ) -> list[Entry]:
-        """The `first` and `last` few messages of the branch, compacted ones included, in a light form.
+        """The branch's messages, or its `first` and `last` few, compacted ones included, in a light form.
 
         Long texts lose their middle, down to `clip` characters. Images, thinking and details stay behind,
         as does whatever is kept from the model. `after` is the id of an entry.
         """
+        if first is None and last is None:
+            last = _EVERY_MESSAGE
         return await self._connection.call(
-            protocol.history, first=first, last=last, after=after, roles=roles, clip=max(clip, 100)
+            protocol.history, first=first or 0, last=last or 0, after=after, roles=roles, clip=max(clip, 100)
         )
 
     async def forget(self, entries: Sequence[Entry]) -> None:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from piplug._base.data import explain, revealed
 from piplug._base.errors import PluginError
 from piplug._base.records import storable
+from piplug._base.threads import methods_wait_in_def
 from piplug._session.session import Session
 from piplug._wire import protocol
 from piplug._wire.protocol.shapes import Lifetime
@@ -29,6 +30,7 @@ class State(Generic[T]):
         return pi._connection.state(self, self.factory)
 
 
+@methods_wait_in_def
 @dataclass(frozen=True)
 class Memory(Generic[M]):
     """A value that Pi's process holds, so it survives `/reload` and never reaches a disk."""
@@ -50,6 +52,7 @@ class Memory(Generic[M]):
         )
 
 
+@methods_wait_in_def
 @dataclass(frozen=True)
 class Entries(Generic[M]):
     """Records in the session file. The model never sees them; they follow `/tree`, `/fork` and resume."""

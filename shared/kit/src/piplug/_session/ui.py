@@ -8,6 +8,7 @@ from pydantic import SecretStr
 
 from piplug._base.models import Model
 from piplug._base.text import one_line, plain
+from piplug._base.threads import methods_wait_in_def
 from piplug._session.alerts import AlertProtocol, alert_sequence
 from piplug._wire import protocol
 from piplug._wire.protocol import write_escape
@@ -20,6 +21,7 @@ from piplug.views._panels import Choice, Pane, ask_in_panel, describe_choices
 T = TypeVar("T")
 
 
+@methods_wait_in_def
 class UI:
     """Text is shown as text: escape codes are removed. Dialogs take turns, and close if the caller is
     cancelled. With no user (`pi.has_ui` is false) they answer at once as if dismissed."""

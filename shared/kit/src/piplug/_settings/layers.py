@@ -15,6 +15,7 @@ from pydantic.alias_generators import to_camel
 from piplug._base.data import Json, explain, revealed
 from piplug._base.errors import PluginError, SettingsError
 from piplug._base.setup import Setup
+from piplug._base.threads import methods_wait_in_def
 from piplug._session.session import Session
 from piplug._settings.files import change_settings, read_settings, stamp_of
 
@@ -55,7 +56,10 @@ class _Reading:
     faults: list[str] = field(default_factory=list)
 
 
+@methods_wait_in_def
 class Settings(Generic[S]):
+    """A plugin's settings, from files and variables. `plugin.settings` makes them."""
+
     def __init__(self, section: str, model: type[S]) -> None:
         self.section = section
         self.model = model
@@ -74,8 +78,17 @@ class Settings(Generic[S]):
 
     def layers(self, pi: Session | Setup) -> list[Layer[S]]:
         """Each source that sets something, weakest first, for plugins that merge in their own way."""
-        found = self._sound_layers(_setup(pi))
-        return [Layer(scope, source, self._validate(values)) for scope, source, values in found]
+        layers: list[Layer[S]] = []
+        merged: Json = {}
+        for scope, source, values in self._sound_layers(_setup(pi)):
+            merged = _merge(merged, values)
+            try:
+                own = self._validate(values)
+            except ValidationError:  # it sets only a part of something, and the layers below have the rest
+                whole = self._validate(merged)
+                own = self.model.model_construct(**{name: getattr(whole, name) for name in values})
+            layers.append(Layer(scope, source, own))
+        return layers
 
     def faults(self, pi: Session | Setup) -> list[str]:
         """Why something that the user wrote was left out. A gate should not lose a rule in silence."""
@@ -93,12 +106,12 @@ class Settings(Generic[S]):
             scope == "file" and removed & values.keys() for scope, _, values in self._sound_layers(pi.setup)
         ):
             await self.save(pi, "file", **dict.fromkeys(removed))
-        layers = list(self._sound_layers(pi.setup))
+        layers = self.layers(pi)
         for name, value in changes.items():
-            setters = [(source, values[name]) for _, source, values in layers if name in values]
-            if setters and getattr(self._validate({name: setters[-1][1]}), name) != value:
+            setters = [it for it in layers if name in it.values.model_fields_set]
+            if setters and getattr(setters[-1].values, name) != value:
                 key = f"{self.section}.{self._keys[name]}"
-                await pi.ui.notify(f"Saved, but {setters[-1][0]} sets {key}. Remove it there.", "warning")
+                await pi.ui.notify(f"Saved, but {setters[-1].source} sets {key}. Remove it there.", "warning")
                 return False
         return True
 

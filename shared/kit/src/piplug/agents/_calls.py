@@ -4,6 +4,7 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+from piplug._base.threads import waits_in_def
 from piplug._session.session import Session
 from piplug._wire import protocol
 from piplug._wire.protocol.shapes import GatedResult
@@ -29,12 +30,14 @@ async def _gated(
     )
 
 
+@waits_in_def
 async def refusal(pi: Session, tool: str, /, **arguments: object) -> str | None:
     """Why the gates would refuse this call; None if they allow it. Nothing runs, but a gate may ask."""
     verdict = await _gated(pi, tool, arguments, pi.cwd, None)
     return verdict.get("refusal")
 
 
+@waits_in_def
 async def shell(pi: Session, command: str, *, cwd: Path | None = None, timeout: float = 600) -> ShellResult:
     """Run a command as if the model had called `bash`. Nothing that it starts outlives it."""
     mark = uuid.uuid4().hex

@@ -11,6 +11,7 @@ from piplug import events
 from piplug._base.errors import PiError, PluginError
 from piplug._base.models import Model, ThinkingLevel
 from piplug._base.text import one_line
+from piplug._base.threads import methods_wait_in_def, waits_in_def
 from piplug._session.session import Session, open_children
 from piplug._wire import protocol
 from piplug._wire.protocol.records import Outcome
@@ -29,6 +30,7 @@ _WATCHABLE = (
 )
 
 
+@methods_wait_in_def
 class Child:
     """Close it, or use `async with`. It is also closed when its leader's session ends."""
 
@@ -134,6 +136,7 @@ class Child:
         await self.close()
 
 
+@waits_in_def
 async def spawn(
     pi: Session,
     name: str,

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
+from piplug._base.threads import waits_in_def
 from piplug._session.session import Session
 from piplug._session.stores import State
 from piplug._wire import protocol
@@ -19,6 +20,7 @@ class _Decision:
 _DECISION = State(_Decision)
 
 
+@waits_in_def
 async def project_trusted(pi: Session, question: str | None = None) -> bool:
     """By `--approve`, a saved decision or `defaultProjectTrust`.
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import Field
 from pydantic.alias_generators import to_snake
 
-from piplug._base.data import Data
+from piplug._base.data import Data, WithBulkyFields
 from piplug._base.models import Model, ThinkingLevel
 from piplug.events._answers import Answer as Answer
 from piplug.events._answers import BashResult as BashResult
@@ -40,7 +40,9 @@ from piplug.messages import (
 )
 
 
-class Event(Data):
+class Event(WithBulkyFields):
+    """The base of every event."""
+
     answers: ClassVar[tuple[type[Answer], ...]] = ()
     """What a hook may return, besides None."""
     editable: ClassVar[str | None] = None
@@ -50,7 +52,8 @@ class Event(Data):
 
     @classmethod
     def pi_name(cls) -> str:
-        return to_snake(cls.__name__)
+        """Pi's name for the event. A plugin's subclass stands for the same one as its base."""
+        return to_snake(next(it for it in cls.__mro__ if it.__module__ == __name__).__name__)
 
 
 # Start-up
@@ -64,12 +67,16 @@ class ProjectTrust(Event):
 
 
 class ResourcesDiscover(Event):
+    """Pi is collecting skills, prompt templates and themes."""
+
     answers = (Resources,)
     cwd: Path
     reason: Literal["startup", "reload"]
 
 
 class McpServersChange(Event):
+    """The list of MCP servers has changed."""
+
     servers: list[dict[str, Any]]
 
 
@@ -84,22 +91,30 @@ class SessionStart(Event):
 
 
 class SessionInfoChanged(Event):
+    """The session was named or renamed."""
+
     name: str | None = None
 
 
 class SessionBeforeSwitch(Event):
+    """`/new` or `/resume` is about to end this session. Pi always waits for the hook."""
+
     answers = (Cancel,)
     reason: Literal["new", "resume"]
     target_session_file: Path | None = None
 
 
 class SessionBeforeFork(Event):
+    """A fork is about to end this session. Pi always waits for the hook."""
+
     answers = (Cancel,)
     entry_id: str
     position: Literal["before", "at"]
 
 
-class CompactionPlan(Data):
+class CompactionPlan(WithBulkyFields):
+    """What a compaction would summarize, and the first entry that it would keep."""
+
     first_kept_entry_id: str
     tokens_before: int
     previous_summary: str | None = None
@@ -113,6 +128,8 @@ class _Compacting(Event):
 
 
 class SessionBeforeCompact(_Compacting):
+    """Pi is about to summarize the older messages."""
+
     answers = (Cancel, Compaction)
     bulky = ("branchEntries", "preparation.messagesToSummarize", "preparation.turnPrefixMessages")
     preparation: CompactionPlan
@@ -121,16 +138,22 @@ class SessionBeforeCompact(_Compacting):
 
 
 class SessionCompact(_Compacting):
+    """The older messages were replaced by a summary."""
+
     compaction_entry: dict[str, Any]
     from_extension: bool
 
 
 class SessionCompactFailed(_Compacting):
+    """A compaction failed or was aborted."""
+
     aborted: bool
     error_message: str | None = None
 
 
-class TreePlan(Data):
+class TreePlan(WithBulkyFields):
+    """Where `/tree` is going, and what it leaves behind."""
+
     target_id: str
     old_leaf_id: str | None = None
     user_wants_summary: bool
@@ -138,17 +161,23 @@ class TreePlan(Data):
 
 
 class SessionBeforeTree(Event):
+    """`/tree` is about to move to another entry."""
+
     answers = (Cancel, BranchSummary)
     bulky = ("preparation.entriesToSummarize",)
     preparation: TreePlan
 
 
 class SessionTree(Event):
+    """The session has moved to another entry, so its current branch is another."""
+
     new_leaf_id: str | None = None
     old_leaf_id: str | None = None
 
 
 class SessionShutdown(Event):
+    """The session is ending. Pi waits for the hook's `timeout`, which is 2 seconds unless set."""
+
     reason: Literal["quit", "reload", "new", "resume", "fork"]
     target_session_file: Path | None = None
 
@@ -157,6 +186,8 @@ class SessionShutdown(Event):
 
 
 class Input(Event):
+    """A prompt was sent, and no command took it."""
+
     answers = (Handled, ReplaceInput)
     text: str
     images: list[ImagePart] = Field(default_factory=list)
@@ -165,6 +196,8 @@ class Input(Event):
 
 
 class UserBash(Event):
+    """The user typed a `!` command."""
+
     answers = (BashResult,)
     command: str
     exclude_from_context: bool
@@ -177,14 +210,16 @@ class _Prompting(Event):
 
 
 class UiPromptStart(_Prompting):
-    pass
+    """Some extension opened a dialog."""
 
 
 class UiPromptEnd(_Prompting):
-    pass
+    """That dialog closed."""
 
 
 class ModelSelect(Event):
+    """The session's model has changed."""
+
     bulky = ("model.headers", "previousModel.headers")
     model: Model
     previous_model: Model | None = None
@@ -192,6 +227,8 @@ class ModelSelect(Event):
 
 
 class ThinkingLevelSelect(Event):
+    """The session's thinking level has changed."""
+
     level: ThinkingLevel
     previous_level: ThinkingLevel
 
@@ -200,6 +237,8 @@ class ThinkingLevelSelect(Event):
 
 
 class BeforeAgentStart(Event):
+    """A prompt or a plugin's message is about to start a run."""
+
     answers = (PrepareRun,)
     editable = "system_prompt_options"
     bulky = ("systemPrompt", "systemPromptOptions")
@@ -212,7 +251,7 @@ class BeforeAgentStart(Event):
 
 
 class AgentStart(Event):
-    pass
+    """A run has started."""
 
 
 class AgentEnd(Event):
@@ -230,33 +269,45 @@ class _Boundary(Event):
 
 
 class AgentBeforeSettle(_Boundary):
-    pass
+    """The run is about to end, with no retry or queued message left."""
 
 
 class AgentSettled(Event):
+    """The run has ended, and Pi is idle."""
+
     aborted: bool
 
 
 class TurnStart(Event):
+    """A turn has started: one reply, and the tool calls in it."""
+
     turn_index: int
 
 
 class TurnEnd(_Boundary):
+    """A reply and its tool calls have finished."""
+
     turn_index: int
     message: Message
     tool_results: list[ToolResultMessage]
 
 
 class MessageStart(Event):
+    """A message of any role has begun."""
+
     message: Message
 
 
 class Delta(Data):
+    """One streamed piece of a reply's text, thinking or tool call."""
+
     type: str
     delta: str = ""
 
 
 class MessageUpdate(Event):
+    """A reply has grown by one piece."""
+
     bulky = ("message", "assistantMessageEvent.partial")
     assistant_message_event: Delta
     message: Message | None = None
@@ -269,6 +320,8 @@ class MessageUpdate(Event):
 
 
 class MessageEnd(Event):
+    """A message of any role is complete."""
+
     answers = (ReplaceMessage,)
     message: Message
 
@@ -277,16 +330,22 @@ class MessageEnd(Event):
 
 
 class Context(Event):
+    """The messages of the next request, without the system prompt."""
+
     answers = (ReplaceMessages,)
     messages: list[Message]
 
 
 class ContextWithSystem(Event):
+    """The messages of the next request, with the system messages."""
+
     answers = (ReplaceMessages,)
     messages: list[Message]
 
 
 class ContextMessage(Data):
+    """One message of `ContextMessages`. Its images stay in Pi."""
+
     key: str
     """Names this message, also after a restart."""
     role: Literal["user", "toolResult", "custom"]
@@ -309,6 +368,8 @@ class ContextMessages(Event):
 
 
 class BeforeProviderRequest(Event):
+    """The body of the next request, in the provider's own form."""
+
     answers = (ReplacePayload,)
     payload: Any
 
@@ -321,11 +382,15 @@ class BeforeProviderHeaders(Event):
 
 
 class AfterProviderResponse(Event):
+    """The provider has begun to answer."""
+
     status: int
     headers: dict[str, str]
 
 
 class ProviderStreamEvent(Event):
+    """One event of the provider's stream, in its own form."""
+
     provider: str
     api: str
     model: str
@@ -333,6 +398,8 @@ class ProviderStreamEvent(Event):
 
 
 class CacheWarmingDecision(Event):
+    """Pi is deciding whether to pay for keeping an idle session's prompt cache."""
+
     answers = (CacheWarming,)
     action: Literal["warm", "stop"]
     warm_cost: float
@@ -344,6 +411,8 @@ class CacheWarmingDecision(Event):
 
 
 class ToolEvent(Event):
+    """The base of the events about one tool call."""
+
     tool_call_id: str
     tool_name: str
     parent_tool_call_id: str | None = None
@@ -359,6 +428,8 @@ class ToolCall(ToolEvent):
 
 
 class ToolResult(ToolEvent, _WithContent):
+    """A tool has run, and the model has not yet seen its result."""
+
     answers = (ReplaceResult,)
     input: dict[str, Any]
     content: list[TextPart | ImagePart]
@@ -367,15 +438,21 @@ class ToolResult(ToolEvent, _WithContent):
 
 
 class ToolExecutionStart(ToolEvent):
+    """A call was received. The gates have yet to judge it."""
+
     args: Any = None
 
 
 class ToolExecutionUpdate(ToolEvent):
+    """A running tool has reported progress."""
+
     args: Any = None
     partial_result: Any = None
 
 
 class ToolExecutionEnd(ToolEvent):
+    """A call has ended, whether it ran or was blocked."""
+
     result: Any = None
     is_error: bool
     duration_ms: float | None = None

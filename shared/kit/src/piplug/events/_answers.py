@@ -10,7 +10,9 @@ from piplug.messages import Content, CustomMessage, ImagePart, Message, Part, pa
 
 
 class Answer:
-    def for_pi(self) -> object:
+    """The base of what a hook may return."""
+
+    def _for_pi(self) -> object:
         raise NotImplementedError
 
 
@@ -26,7 +28,7 @@ class Block(Answer):
     _: KW_ONLY
     end_run: bool = False
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         return {"block": True, "reason": self.reason, "terminate": self.end_run}
 
 
@@ -34,7 +36,7 @@ class Block(Answer):
 class Cancel(Answer):
     """Stop the switch, fork, compaction or tree move that is about to happen."""
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         return {"cancel": True}
 
 
@@ -42,16 +44,18 @@ class Cancel(Answer):
 class Handled(Answer):
     """The input is dealt with, and does not go to the model."""
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         return {"action": "handled"}
 
 
 @dataclass(frozen=True)
 class ReplaceInput(Answer):
+    """Send this in place of what was typed. With no `images`, the prompt keeps its own."""
+
     text: str
     images: Sequence[ImagePart] | None = None
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         return _given(action="transform", text=self.text, images=self.images)
 
 
@@ -61,7 +65,7 @@ class ReplaceMessages(Answer):
 
     messages: Sequence[Message]
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         return {"messages": self.messages}
 
 
@@ -71,7 +75,7 @@ class Rewrite(Answer):
 
     contents: Mapping[str, Sequence[Part]]
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         return {key: parts(content) for key, content in self.contents.items()}
 
 
@@ -81,27 +85,31 @@ class ReplaceMessage(Answer):
 
     message: Message
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         return {"message": self.message}
 
 
 @dataclass(frozen=True)
 class ReplaceResult(Answer):
+    """Change the parts of a tool's result that are given."""
+
     content: Content | None = None
     _: KW_ONLY
     is_error: bool | None = None
     details: Any = None
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         content = None if self.content is None else parts(self.content)
         return _given(content=content, isError=self.is_error, details=self.details)
 
 
 @dataclass(frozen=True)
 class ReplacePayload(Answer):
+    """Send this body to the provider instead."""
+
     payload: Any
 
-    def for_pi(self) -> object:
+    def _for_pi(self) -> object:
         return self.payload
 
 
@@ -112,7 +120,7 @@ class PrepareRun(Answer):
     message: CustomMessage | None = None
     system_prompt: str | None = None
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         return _given(message=self.message, systemPrompt=self.system_prompt)
 
 
@@ -120,7 +128,7 @@ class PrepareRun(Answer):
 class KeepGoing(Answer):
     """Ask the model once more. It needs something to answer, so `pi.add_message` first."""
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         return {"continue": True}
 
 
@@ -132,16 +140,18 @@ class Compaction(Answer):
     first_kept_entry_id: str
     tokens_before: int
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         kept = {"firstKeptEntryId": self.first_kept_entry_id, "tokensBefore": self.tokens_before}
         return {"compaction": {"summary": self.summary, **kept}}
 
 
 @dataclass(frozen=True)
 class BranchSummary(Answer):
+    """Use this summary of the branch that is left, instead of having Pi write one."""
+
     summary: str
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         return {"summary": {"summary": self.summary}}
 
 
@@ -152,34 +162,40 @@ class BashResult(Answer):
     output: str
     exit_code: int = 0
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         ended = {"exitCode": self.exit_code, "cancelled": False, "truncated": False}
         return {"result": {"output": self.output, **ended}}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Resources(Answer):
+    """More files and folders for Pi to load."""
+
     skills: Sequence[Path] = ()
     prompts: Sequence[Path] = ()
     themes: Sequence[Path] = ()
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         return {"skillPaths": self.skills, "promptPaths": self.prompts, "themePaths": self.themes}
 
 
 @dataclass(frozen=True)
 class Trust(Answer):
+    """Decide whether the project is trusted. With `remember`, Pi saves the decision."""
+
     trusted: bool
     _: KW_ONLY
     remember: bool = False
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         return {"trusted": "yes" if self.trusted else "no", "remember": self.remember}
 
 
 @dataclass(frozen=True)
 class CacheWarming(Answer):
+    """Keep the prompt cache warm, or let it expire."""
+
     action: Literal["warm", "stop"]
 
-    def for_pi(self) -> Json:
+    def _for_pi(self) -> Json:
         return {"action": self.action}

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from piplug._base.errors import PluginError
+from piplug._base.threads import waits_in_def
 from piplug.git._commits import commit_working_tree, edited_tree, nul_joined, scratch_index
 from piplug.git._merging import Span, merge
 from piplug.git._running import run_git
@@ -81,6 +82,7 @@ def _obstructed(root: Path, entries: Sequence[_Entry]) -> list[str]:
     return [it.path for it in entries if it.mode != _NOTHING and blocked(it.path)]
 
 
+@waits_in_def
 async def plan_apply(root: Path, spans: Sequence[Span]) -> Application:
     """Merge `spans`, in this order, with the files at `root` as they are now. Nothing is written."""
     touched = [it.path for span in spans for it in await _differences(root, span.base, span.tip)]
@@ -98,6 +100,7 @@ async def plan_apply(root: Path, spans: Sequence[Span]) -> Application:
     return Application(root, spans, [], entries)
 
 
+@waits_in_def
 async def apply(plan: Application) -> None:
     """Write what `plan_apply` found, unless one of those files has changed since.
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from piplug._base.threads import waits_in_def
 from piplug.git._running import GitOutput, run_git
 
 _SCRATCH_CONFIG = {"core.splitIndex": "false", "core.safecrlf": "false"}
@@ -30,6 +31,7 @@ def scratch_index(copy_of: Path | None = None) -> Iterator[Callable[..., Awaitab
         yield partial(run_git, env={"GIT_INDEX_FILE": str(index)}, config=config)
 
 
+@waits_in_def
 async def commit_working_tree(folder: Path, message: str, *, leave_out: Sequence[str] = ()) -> str:
     """Commit the tracked and untracked files on top of HEAD. Returns the id: HEAD's, if nothing differs.
 

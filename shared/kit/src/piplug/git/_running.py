@@ -11,6 +11,7 @@ from pathlib import Path
 
 from piplug._base.errors import PluginError
 from piplug._base.text import one_line
+from piplug._base.threads import waits_in_def
 
 # These say who the user is, where their configuration lives and how to reach a server. Any other GIT_*
 # variable, as set inside a hook or by `git rebase --exec`, would redirect git or change what it prints.
@@ -68,6 +69,7 @@ class GitOutput:
         return os.fsdecode(self.data).removesuffix("\0").split("\0") if self.data else []
 
 
+@waits_in_def
 async def run_git(
     folder: Path | str,
     *arguments: str | Path,
@@ -130,6 +132,7 @@ async def _end(process: asyncio.subprocess.Process) -> None:
             process.kill()
 
 
+@waits_in_def
 async def repository_root(folder: Path) -> Path | None:
     """The top of the working tree that holds `folder`, or None if it is in none."""
     try:

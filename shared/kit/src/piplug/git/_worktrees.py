@@ -16,6 +16,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from piplug._base.errors import PluginError
+from piplug._base.threads import methods_wait_in_def
 from piplug.git._commits import commit_tree, commit_working_tree, edited_tree
 from piplug.git._merging import Span, merge, tree_of
 from piplug.git._running import run_git
@@ -79,6 +80,7 @@ async def _locked(repository: Path, name: str, seconds: float) -> AsyncIterator[
         lock.release()
 
 
+@methods_wait_in_def
 @dataclass(frozen=True)
 class Worktree:
     """A branch of `repository`, and the folder in `.pi/worktrees` in which it is worked on.

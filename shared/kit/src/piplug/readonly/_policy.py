@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 from piplug._base.errors import PluginError
 from piplug._base.handlers import check_parameters, invoke
+from piplug._base.threads import methods_wait_in_def
 from piplug._plugin.plugin import Plugin
 from piplug._session.session import Session
 from piplug._session.stores import State
@@ -21,6 +22,7 @@ MAX_COMMAND_BYTES = 32_000
 _CONFINEMENT = State(Confinement)
 
 
+@methods_wait_in_def
 class ReadOnly:
     """Declares a policy on `plugin`. It is off in each session until `switch` turns it on.
 

@@ -3,6 +3,7 @@
 from fnmatch import fnmatchcase
 
 from piplug._base.errors import PluginError
+from piplug._base.threads import waits_in_def
 from piplug._session.session import Session
 from piplug.events import ToolCall
 from piplug.readonly._options import SETTINGS
@@ -12,6 +13,7 @@ from piplug.readonly._seal import as_written
 _PI_READERS = ("read", "grep", "find", "ls", "tool_search", "codemode")
 
 
+@waits_in_def
 async def only_reads(pi: Session, call: ToolCall) -> bool:
     """Whether a policy would pass this tool or, for a shell command, whether the allowlist would."""
     name = call.tool_name

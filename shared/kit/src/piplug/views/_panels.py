@@ -10,6 +10,7 @@ from typing import Any, Generic, Literal, Self, TypeVar
 
 from piplug._base.errors import PiError
 from piplug._base.text import one_line
+from piplug._base.threads import methods_wait_in_def
 from piplug._wire import protocol
 from piplug._wire.protocol.shapes import PanelAction, PanelChoice, PanelSettings
 from piplug._wire.stream import Stream
@@ -76,6 +77,7 @@ async def ask_in_panel(
         display.surfaces.remove(key)
 
 
+@methods_wait_in_def
 class Pane:
     """Open inside `async with`. Iterating gives what the user does, and ends when the user closes it.
 

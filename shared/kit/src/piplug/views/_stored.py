@@ -10,6 +10,7 @@ from piplug._base.data import Json
 from piplug._base.errors import PluginError
 from piplug._base.handlers import check_parameters
 from piplug._base.records import storable
+from piplug._base.threads import methods_wait_in_def
 from piplug._wire import protocol
 from piplug._wire.protocol.shapes import Delivery, PluginMessage
 from piplug.messages import Content, parts
@@ -41,6 +42,7 @@ class Stored(Generic[M]):
         return {"version": 1, "plugin": self._plugin, "name": self.name, "record": storable(record)}
 
 
+@methods_wait_in_def
 class Card(Stored[M]):
     """A kind of transcript row that only the user sees. `plugin.card` makes one."""
 
@@ -53,6 +55,7 @@ class Card(Stored[M]):
             await pi._display.notify(row_as_text(self._function(record), self.name))
 
 
+@methods_wait_in_def
 class MessageKind(Stored[M]):
     """A kind of message that the model reads and a function draws. `plugin.message` makes one."""
 
