@@ -1,8 +1,11 @@
+import json
+import shutil
+import subprocess
 import sys
 
 import psutil
 
-from piplug._install.link import link_path
+from piplug._install.link import BRIDGE, link_path
 from piplug.testing import Call
 
 COMMAND = "@plugin.command\nasync def {0}(pi):\n    await pi.ui.notify('{0} works')\n"
@@ -141,3 +144,35 @@ def test_an_import_that_ends_python_costs_only_its_own_plugin(pi, plugin):
         failure, works = rpc.notices
         assert "fatal.py did not load: it ended Python (exit code 7)." in failure
         assert works == "fine works"
+
+
+def test_a_host_of_another_version_keeps_the_gates_shut_until_reload(pi, plugin):
+    gate = "@plugin.gate\nasync def allows(pi, call): ...\n"
+    plugin(gate)
+    copy = shutil.copytree(BRIDGE.parent, pi.home / "bridge")
+    link = link_path(pi.agent_dir)
+    link.write_text(link.read_text().replace(json.dumps(str(BRIDGE)), json.dumps(str(copy / BRIDGE.name))))
+    pi.rpc().close()
+    wire = copy / "protocol.gen.ts"
+    current = wire.read_bytes()
+    wire.write_bytes(current + b"// an older one\n")
+    rpc = pi.rpc()
+    wire.write_bytes(current)
+    plugin(gate + "# upgraded\n")
+    rpc.send("new_session")
+    pi.model.script(Call("bash", command="touch made"), "Done.", Call("bash", command="touch made"))
+    rpc.prompt("go")
+    assert "Type /reload" in rpc.tool_results[-1].text
+    assert any("Type /reload" in notice for notice in rpc.notices)
+    assert not (pi.project / "made").exists()
+    rpc.reload()
+    rpc.prompt("go")
+    assert (pi.project / "made").exists()
+
+
+def test_a_bridge_that_names_no_version_is_refused(tmp_path):
+    load = {"id": 1, "op": "load", "session": 0, "args": {"agentDir": str(tmp_path), "fatal": {}}}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-m", "piplug._host"], **pipes) as host:
+        print(json.dumps(load), file=host.stdin, flush=True)
+        assert "Type /reload" in json.loads(next(filter(str.strip, host.stdout)))["error"]

@@ -72,7 +72,7 @@ export interface Operations {
 
 /** What the bridge may ask of Python. */
 export interface Requests {
-  load: { args: { agentDir: string; fatal: Record<string, string>; project?: string | null }; result: Manifest; part: never };
+  load: { args: { agentDir: string; fatal: Record<string, string>; project?: string | null; wire?: string }; result: Manifest; part: never };
   open: { args: { facts: Facts; project?: string | null }; result: void; part: never };
   close: { args: Record<never, never>; result: void; part: never };
   shell: { args: { mark: string; pid: number }; result: void; part: never };
@@ -199,6 +199,7 @@ export interface LinesBlock {
 }
 
 export interface Manifest {
+  wire?: string;
   plugins: PluginEntry[];
   problems: string[];
   files: string[];
@@ -348,6 +349,7 @@ export interface ToolEntry {
   sequential: boolean;
   contained: boolean;
   hasView: boolean;
+  interruptible: boolean;
 }
 
 export interface ToolInfo {

@@ -1,6 +1,8 @@
 """The host's side of each request from the bridge."""
 
+from piplug._install.link import BRIDGE
 import asyncio
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -39,6 +41,8 @@ from piplug.views._rows import ToolRun, draw_row
 
 T = TypeVar("T")
 _MAX_COMPLETIONS = 200
+# The bridge sends the same digest. One that Pi loaded before an upgrade could misread a gate's refusal.
+_WIRE = hashlib.sha256(BRIDGE.with_name("protocol.gen.ts").read_bytes()).hexdigest()
 
 
 @dataclass(frozen=True)
@@ -58,11 +62,13 @@ class Server(Requests):
         return await getattr(self, name)(session, **read_fields(getattr(Requests, name), sent))
 
     async def load(
-        self, session: int, *, agent_dir: str, fatal: dict[str, str], project: str | None = None
+        self, session: int, *, agent_dir: str, fatal: dict[str, str], project: str | None = None, wire: str = ""
     ) -> Manifest:
+        if wire != _WIRE:
+            raise PluginError("piplug was upgraded while Pi ran, so its plugins cannot run. Type /reload.")
         catalog = Catalog(Path(agent_dir), Path(project) if project else None, partial(self._announce, fatal))
         self._catalogs[project] = catalog
-        return catalog.manifest()
+        return {**catalog.manifest(), "wire": _WIRE}
 
     def _announce(self, fatal: dict[str, str], origin: str) -> None:
         """An import can end or hang the process. The bridge then starts another, and names the culprit."""

@@ -57,6 +57,7 @@ class Tool:
         if first is None or not (first.name == "pi" or "Session" in str(first.annotation)):
             raise PluginError(f"The first parameter of the tool {self.name} must be `pi: Session`.")
         self._function = function
+        self.interruptible = inspect.iscoroutinefunction(function)
         self._arguments = arguments_model(function, notes)
         self.schema = compact_schema(self._arguments)
         self.read_only = read_only

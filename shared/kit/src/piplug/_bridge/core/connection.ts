@@ -1,5 +1,6 @@
 // One session's tie to the host: connecting, calling with a time limit, and connecting again after a crash.
 
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Manifest } from "../protocol.gen.ts";
 import { type Host, HostError, loadedHost, shared } from "./host.ts";
 import type { Place } from "./manifest.ts";
@@ -8,6 +9,7 @@ import type { Answer, PluginRequest, Request, RequestArgs, Serve } from "./wire.
 
 const MAX_RESTARTS = 3;
 const RESTART_WINDOW = 60_000;
+const CLOSE_PATIENCE = 1_200;
 const ENDED = "The session has ended.";
 
 export interface Limits {
@@ -38,6 +40,8 @@ export class Connection {
   private host?: Host;
   private opening?: Promise<Host>;
   private deaths: number[] = [];
+  /** By plugin, how many models it is waiting for, and when the last one answered. */
+  private readonly asks = new Map<string, { open: number; answered: number }>();
 
   constructor(
     private readonly place: Place,
@@ -106,8 +110,9 @@ export class Connection {
     const limit = new AbortController();
     const cancel = () => limit.abort(signal?.reason);
     const timer = setInterval(() => {
-      const { asking, lastAnswer } = this.dialogs;
-      if (asking || (lastAnswer && performance.now() - lastAnswer < timeout)) return;
+      const asks = "plugin" in args ? this.asks.get(args.plugin) : undefined;
+      const answered = Math.max(this.dialogs.lastAnswer, asks?.answered ?? 0);
+      if (this.dialogs.asking || asks?.open || (answered && performance.now() - answered < timeout)) return;
       limit.abort(new Error(`It gave no answer in ${timeout / 1000} s.`));
     }, timeout);
     signal?.addEventListener("abort", cancel);
@@ -117,6 +122,14 @@ export class Connection {
       clearInterval(timer);
       signal?.removeEventListener("abort", cancel);
     }
+  }
+
+  /** Time that a plugin spends waiting for a model does not count against its hooks. */
+  offTheClock<T>(plugin: string, answer: Promise<T>): Promise<T> {
+    const asks = this.asks.get(plugin) ?? { open: 0, answered: 0 };
+    this.asks.set(plugin, asks);
+    asks.open++;
+    return answer.finally(() => Object.assign(asks, { open: asks.open - 1, answered: performance.now() }));
   }
 
   /** A host that keeps dying is started only for calls that Pi has to wait for. */
@@ -138,10 +151,10 @@ export class Connection {
     if (wasOpen && !this.crashLooping) setTimeout(() => this.connect().catch(() => {})).unref();
   }
 
-  /** Waits for the host to cancel the session's tasks, but no longer than for `patience`. */
-  async close(patience: Promise<unknown>): Promise<void> {
+  /** Waits for the host to cancel the session's tasks, unless it is stuck. */
+  async close(): Promise<void> {
     const closed = this.host?.request("close", this.number, {}).catch(() => {});
-    if (this.isOpen) await Promise.race([closed, patience]);
+    if (this.isOpen) await Promise.race([closed, sleep(CLOSE_PATIENCE, undefined, { ref: false })]);
     this.host?.clients.delete(this.number);
   }
 }

@@ -42,8 +42,8 @@ interface Delivery {
 const LIFECYCLE = ["session_start", "session_shutdown", "project_trust"];
 /** The kit's own event, which stands on Pi's `context` and `session_before_compact`. */
 const PER_MESSAGE = "context_messages";
-/** Half of the time for quitting. A watcher that takes longer must not cost the shutdown hooks their turn. */
-const WATCHERS_LEAD = 1_000;
+/** How long quitting waits for Python to start and for watchers. Shutdown hooks go ahead after half of it. */
+const PATIENCE = 2_000;
 
 export const hooksOf = (plugins: PluginEntry[]): OwnedHook[] =>
   plugins.flatMap(({ name, hooks }) => hooks.map((hook) => ({ ...hook, plugin: name })));
@@ -112,14 +112,16 @@ export class Hooks {
 
   /** A short `pi -p` may be over before Python has heard of it, so quitting waits for the hooks. */
   async finish(event: { reason: string }): Promise<void> {
-    const watched = event.reason === "quit" && Promise.all(this.watching);
-    if (watched) await Promise.race([watched, sleep(WATCHERS_LEAD, undefined, { ref: false })]);
-    await Promise.all([
-      watched,
-      ...this.on("session_shutdown")
-        .filter((hook) => this.isOn(hook))
-        .map((hook) => this.deliver(hook, event)),
-    ]);
+    const { connection, notices } = this.uses;
+    const late = (time: number) => sleep(time, true, { ref: false });
+    const watched = event.reason === "quit" && Promise.race([Promise.all(this.watching), late(PATIENCE)]);
+    if (watched) await Promise.race([watched, late(PATIENCE / 2)]);
+    const run = async (hook: OwnedHook) => {
+      const ready = connection.ready(hook.plugin).catch(() => {});
+      if ((await Promise.race([ready, late(Math.max(hook.timeout ?? 0, PATIENCE))])) !== true) await this.deliver(hook, event);
+      else notices.warnOnce(`${hook.key} did not run: ${hook.plugin} was still starting.`, "error");
+    };
+    await Promise.all([watched, ...this.on("session_shutdown").filter((hook) => this.isOn(hook)).map(run)]);
   }
 
   /** Run hooks that are on for one child only. The first answer counts. */
@@ -230,7 +232,7 @@ export function contains(text: string, words: string[]): boolean {
 }
 
 function matches(hook: HookEntry, event: Event): boolean {
-  if (hook.tools && !hook.tools.includes(event.toolName as string)) return false;
+  if (hook.tools && !hook.tools.some((name) => name.toLowerCase() === String(event.toolName).toLowerCase())) return false;
   if (hook.contains && !contains(String(event.text ?? event.prompt ?? event.command ?? ""), hook.contains))
     return false;
   return !hook.hasImage || hasImage(event);

@@ -1,6 +1,7 @@
 // The Python process and the JSON lines to and from it.
 import { type ChildProcess, spawn } from "node:child_process";
-import { closeSync, existsSync, mkdirSync, openSync, statSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { closeSync, existsSync, mkdirSync, openSync, readFileSync, statSync } from "node:fs";
 import type { Socket } from "node:net";
 import { join } from "node:path";
 import type { Manifest } from "../protocol.gen.ts";
@@ -10,6 +11,8 @@ import type { Answer, Incoming, Request, RequestArgs, Serve } from "./wire.ts";
 const IMPORT_TIMEOUT = 20_000;
 const KILL_AFTER = 2_500;
 const MAX_LOG_BYTES = 1_000_000;
+/** Read now, as this code is: an upgrade changes the file, and the next host then refuses to serve this bridge. */
+const WIRE = createHash("sha256").update(readFileSync(new URL("../protocol.gen.ts", import.meta.url))).digest("hex");
 
 /** A session's side of the host's requests. */
 export interface Client {
@@ -90,10 +93,12 @@ export class Host {
         agentDir: place.agentDir,
         project: place.project,
         fatal: shared.fatal,
+        wire: WIRE,
       }).finally(() => {
         clearTimeout(this.loadTimer);
         this.importing = undefined;
       });
+      if (manifest.wire !== WIRE) throw new Error("piplug was replaced while Pi ran, so its plugins cannot run. Type /reload.");
       const stamped = { manifest, stamp: stampOf(manifest) };
       this.loaded.push(stamped);
       writeCache(place, stamped);

@@ -14,6 +14,7 @@ import { HostError, messageOf, shared } from "./host.ts";
 import type { Dialogs, Notices, Runs } from "./notices.ts";
 
 const COMPLETION_TIMEOUT = 3_000;
+const STILL_RUNNING = "Asked to stop. This tool cannot be interrupted, so it may still make its change.";
 export const CANCELLED = "Cancelled.";
 export const CONTAINED = "piplugContained";
 
@@ -95,7 +96,7 @@ export class Registry {
     const foreign = pi.getAllTools().filter((it) => it.sourceInfo.source !== "builtin" && !this.tools.has(it.name));
     const owners = new Map(foreign.map((it) => [it.name, it.sourceInfo.path]));
     for (const { name: plugin, tools } of plugins) {
-      for (const { name, description, parameters, readOnly, sequential, contained, hasView } of tools) {
+      for (const { name, description, parameters, readOnly, sequential, contained, hasView, interruptible } of tools) {
         if (owners.has(name)) {
           notices.warnOnce(`The tool ${name} belongs to ${owners.get(name)}, so the one from ${plugin} is left out.`);
           continue;
@@ -123,7 +124,7 @@ export class Registry {
             try {
               return await connection.call("tool", call, { signal });
             } catch (error) {
-              throw signal?.aborted ? new Error(CANCELLED) : error;
+              throw signal?.aborted ? new Error(interruptible ? CANCELLED : STILL_RUNNING) : error;
             } finally {
               this.updates.delete(toolCallId);
             }

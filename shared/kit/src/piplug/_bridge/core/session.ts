@@ -17,7 +17,6 @@ import type { RequestArgs, Serve } from "./wire.ts";
 
 /** Long enough for Pi's first frame or reply, which starting a process would hold up. */
 const START_DELAY = 40;
-const SHUTDOWN_PATIENCE = 2_000;
 
 /** What `ops/` is built from. Each of its modules picks what it uses. */
 export type Parts = Pick<
@@ -129,13 +128,10 @@ export class Session {
   }
 
   async end(event?: SessionShutdownEvent): Promise<void> {
-    const { promise: patience, resolve } = Promise.withResolvers<void>();
-    const timer = setTimeout(resolve, SHUTDOWN_PATIENCE);
-    if (event) await Promise.race([this.hooks.finish(event), patience]);
+    if (event) await this.hooks.finish(event);
     this.ending.abort();
     this.services?.close();
-    await this.connection.close(patience);
-    clearTimeout(timer);
+    await this.connection.close();
     if (event && event.reason !== "reload") shared.memory.session.clear();
     if (event?.reason === "reload") shared.fatal = {};
     if (event?.reason === "quit" || event?.reason === "reload") shared.host?.stop();

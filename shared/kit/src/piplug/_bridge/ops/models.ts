@@ -19,19 +19,19 @@ export function bookUsage(
   if (record.usage.totalTokens && !ended.aborted) pi.appendUsage?.(record);
 }
 
-export function modelHandlers(parts: Pick<Parts, "pi" | "ctx" | "ended">, images: Pick<Images, "find">) {
+export function modelHandlers(parts: Pick<Parts, "pi" | "ctx" | "ended" | "connection">, images: Pick<Images, "find">) {
   const { pi, ctx } = parts;
   const onDemand = (part: Args<"ask">["content"][number]) =>
     part.type === "text" ? part : () => (part.type === "image" ? part : images.find(part.id));
   return {
     ask: ({ plugin, content, stream, ...question }, signal, emit) =>
-      ask(ctx, {
+      parts.connection.offTheClock(plugin, ask(ctx, {
         ...question,
         content: content.map(onDemand),
         signal,
         onText: stream ? emit : undefined,
         onReply: ({ provider, model, usage }) => bookUsage(parts, { kind: plugin, provider, model, usage }),
-      }),
+      })),
     imagesBlocked: () => imagesBlocked(ctx),
     model: () => ctx.model && describe(ctx.model),
     models: () => ctx.modelRegistry.getAvailable().map(describe),

@@ -72,7 +72,7 @@ export class Panel implements Component {
       if (typed) this.input?.handleInput(`\x1b[200~${typed}\x1b[201~`);
       this.focused = this.hasFocus;
     }
-    if (changes.choices) this.filter(changes.selected ?? this.index ?? 0);
+    if (changes.choices || changes.selected !== undefined) this.filter(changes.selected ?? this.index ?? 0);
     this.tui?.requestRender();
   }
 

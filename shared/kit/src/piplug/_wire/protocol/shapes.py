@@ -56,6 +56,7 @@ class ToolEntry(TypedDict):
     sequential: bool
     contained: bool
     hasView: bool
+    interruptible: bool
 
 
 class PluginEntry(TypedDict):
@@ -73,6 +74,7 @@ class PluginEntry(TypedDict):
 class Manifest(TypedDict):
     """What the plugins declare, and the files, sections of settings and variables that it was made from."""
 
+    wire: NotRequired[str]
     plugins: list[PluginEntry]
     problems: list[str]
     files: list[str]
