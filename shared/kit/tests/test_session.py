@@ -213,3 +213,34 @@ def test_records_come_back_as_they_were_stored(pi, plugin):
     rpc = pi.rpc()
     rpc.prompt("/scan")
     assert rpc.notices == ["True True"]
+
+
+def test_a_plugin_reads_the_prompt_narrows_the_tools_compacts_and_quits(pi, plugin):
+    plugin("""
+        @plugin.command
+        async def look(pi):
+            usage = await pi.context_usage()
+            await pi.ui.notify(f"{usage.tokens > 0} {usage.context_window}")
+            await pi.ui.notify(await pi.system_prompt())
+            await pi.set_active_tools(["read"])
+
+        @plugin.command
+        async def shrink(pi):
+            await pi.compact("Keep the word walrus.")
+
+        @plugin.command
+        async def leave(pi):
+            await pi.quit()
+    """)
+    pi.settings({"compaction": {"keepRecentTokens": 1}})
+    rpc = pi.rpc()
+    for typed in "one", "/look", "two":
+        rpc.prompt(typed)
+    assert rpc.notices == ["True 128000", pi.model.requests[0].system]
+    assert list(pi.model.requests[1].tools) == ["read"]
+    rpc.prompt("/shrink")
+    assert any("Keep the word walrus." in it.messages[-1].text for it in pi.model.requests[2:])
+    assert "compactionSummary" in [message["role"] for message in rpc.messages()]
+    terminal = pi.terminal()
+    terminal.submit("/leave")
+    assert terminal.wait_exit() == 0

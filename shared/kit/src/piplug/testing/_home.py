@@ -170,6 +170,7 @@ class PiHome:
         return {title: text for title, text in sections.items() if text.strip()}
 
     def close(self) -> None:
+        """End every process that was started here, and delete the files."""
         self._cleanup.close()
         if self.model.crashes:
             raise AssertionError(f"A scripted reply raised:\n{self.model.crashes.pop(0)}")

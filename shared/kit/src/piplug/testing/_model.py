@@ -66,6 +66,7 @@ class ScriptedModel:
             return list(self.requests)
 
     def close(self) -> None:
+        """Stop serving, and release the replies that are stalled."""
         self._server.closed.set()
         self._server.shutdown()
         self._server.server_close()

@@ -20,6 +20,7 @@ class Call:
         self.id = ""
 
     def with_id(self, id: str) -> "Call":
+        """A copy of the call, under this id."""
         call = Call(self.name, **self.arguments)
         call.id = id
         return call
@@ -45,6 +46,7 @@ class Reply:
     """Stall after the text until the client leaves."""
 
     def pieces(self) -> list[str]:
+        """The text, in the chunks in which it is streamed."""
         size = self.chunk or len(self.text) or 1
         return [self.text[start : start + size] for start in range(0, len(self.text), size)]
 

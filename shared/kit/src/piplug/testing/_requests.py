@@ -9,6 +9,8 @@ from piplug.testing._replies import Call
 
 @dataclass(frozen=True)
 class Message:
+    """One message of a request, in the same form on every provider API."""
+
     role: Literal["user", "assistant", "tool"]
     text: str = ""
     calls: list[Call] = field(default_factory=list)
@@ -19,12 +21,16 @@ class Message:
 
 @dataclass(frozen=True)
 class ToolSchema:
+    """A tool, as a request declares it."""
+
     description: str
     parameters: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Request:
+    """What Pi sent to the scripted model."""
+
     model: str
     messages: list[Message]
     system: str = field(repr=False)

@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class ToolOutcome:
+    """How one tool call ended."""
+
     name: str
     text: str
     is_error: bool
@@ -40,11 +42,13 @@ class Dialog:
     _respond: Callable[[Json], None] = field(repr=False)
 
     def answer(self, value: str | bool) -> None:
+        """Choose an option, type a text, or say yes or no."""
         if self.method == "select" and value not in self.options:
             raise AssertionError(f"{value!r} is not among {self.options}.")
         self._respond({"confirmed" if self.method == "confirm" else "value": value})
 
     def cancel(self) -> None:
+        """Dismiss it, as Escape does."""
         self._respond({"cancelled": True})
 
 
@@ -150,10 +154,12 @@ class Rpc:
 
     @property
     def session_file(self) -> Path:
+        """Where Pi stores the session."""
         return Path(self.send("get_state")["sessionFile"])
 
     @property
     def notices(self) -> list[str]:
+        """Every notice so far, oldest first."""
         return [request["message"] for request in self._ui("notify")]
 
     @property
@@ -163,11 +169,13 @@ class Rpc:
 
     @property
     def statuses(self) -> dict[str, str]:
+        """The footer's statuses now, by key."""
         latest = {request["statusKey"]: request.get("statusText") for request in self._ui("setStatus")}
         return {key: text for key, text in latest.items() if text is not None}
 
     @property
     def widgets(self) -> dict[str, list[str]]:
+        """The lines of each widget now, by key."""
         latest = {request["widgetKey"]: request.get("widgetLines") for request in self._ui("setWidget")}
         return {key: lines for key, lines in latest.items() if lines is not None}
 
@@ -178,6 +186,7 @@ class Rpc:
 
     @property
     def tool_results(self) -> list[ToolOutcome]:
+        """Every tool call so far, in the order in which they ended."""
         return [
             ToolOutcome(
                 event["toolName"],
@@ -190,6 +199,7 @@ class Rpc:
 
     @property
     def alive(self) -> bool:
+        """Whether Pi still runs."""
         return self._process.poll() is None
 
     def close(self) -> None:

@@ -65,6 +65,7 @@ class Terminal:
         self._reader.start()
 
     def type(self, text: str) -> None:
+        """Send the text as keystrokes."""
         data = text.encode()
         # If Pi is gone, the wait that follows says so, with its last screen.
         with suppress(OSError):
@@ -72,6 +73,7 @@ class Terminal:
                 data = data[os.write(self._pty, data) :]
 
     def paste(self, text: str) -> None:
+        """Send the text as one paste."""
         self.type(f"\x1b[200~{text}\x1b[201~")
 
     def press(self, *keys: str) -> None:
@@ -106,19 +108,23 @@ class Terminal:
             self._wait(lambda: wanted in self.screen, repr(wanted), timeout)
 
     def wait_gone(self, text: str, timeout: float = TIMEOUT) -> None:
+        """Wait until the text is no longer on the screen."""
         self._wait(lambda: text not in self.screen, f"{text!r} to go", timeout)
 
     def wait_exit(self, timeout: float = TIMEOUT) -> int:
+        """Wait until the program ends, and return its exit code."""
         self._wait(lambda: self._ended, "the program to exit", timeout)
         return self._process.wait(timeout)
 
     @property
     def lines(self) -> list[str]:
+        """Each row of the screen."""
         with self._changed:
             return self._screen.text()
 
     @property
     def screen(self) -> str:
+        """The screen as one text."""
         return "\n".join(self.lines).rstrip()
 
     @property
@@ -134,6 +140,7 @@ class Terminal:
         return self._screen.state
 
     def cell(self, row: int, column: int) -> Cell:
+        """The character at a place, with its colours. Both numbers start at 0."""
         with self._changed:
             at = self._screen.buffer[row][column]
         return Cell(at.data, at.fg, at.bg, at.bold, at.italics, at.underscore, at.reverse)
@@ -152,9 +159,11 @@ class Terminal:
 
     @property
     def alive(self) -> bool:
+        """Whether the program still runs."""
         return self._process.poll() is None
 
     def close(self) -> None:
+        """End the program."""
         if self._closed:
             return
         self._process.terminate()
