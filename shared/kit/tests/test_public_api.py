@@ -26,7 +26,12 @@ def public_api(*, without=()):
         for base in filter(is_ours, getattr(value, "__mro__", ())):
             for key, member in list(vars(base).items()):
                 function = getattr(member, "fget", None) or getattr(member, "__func__", member)
-                if key[0] != "_" and key not in getattr(base, "__dataclass_fields__", ()) and inspect.isfunction(function) and is_ours(function):
+                if (
+                    key[0] != "_"
+                    and key not in getattr(base, "__dataclass_fields__", ())
+                    and inspect.isfunction(function)
+                    and is_ours(function)
+                ):
                     yield f"{name}.{key}", function
 
 

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -25,9 +26,12 @@ def test_the_bridges_types_are_those_of_the_protocol():
     assert wire_types.TARGET.read_text("utf-8") == wire_types.generate()
 
 
-def test_a_wrong_operation_or_field_fails_the_type_check():
+def test_a_wrong_operation_or_field_fails_the_type_check(tmp_path):
     root = Path(__file__).parents[3]
-    command = [sys.executable, "-m", "mypy", "--no-error-summary", "-c", MISTAKES]
+    (tmp_path / "mistakes.py").write_text(MISTAKES)
+    command = [sys.executable, "-m", "mypy", "--no-error-summary", tmp_path / "mistakes.py"]
     said = subprocess.run(command, cwd=root, capture_output=True, text=True).stdout
-    flagged = {int(line.split(":")[1]) for line in said.splitlines() if ": error:" in line}
-    assert flagged == {number for number, line in enumerate(MISTAKES.splitlines(), 1) if "# wrong" in line}, said
+    flagged = {int(number) for number in re.findall(r":(\d+): error:", said)}
+    assert flagged == {number for number, line in enumerate(MISTAKES.splitlines(), 1) if "# wrong" in line}, (
+        said
+    )

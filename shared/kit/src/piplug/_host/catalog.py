@@ -179,6 +179,7 @@ def _describe(listing: Listing, plugin: Plugin) -> PluginEntry:
                 "sequential": tool.sequential,
                 "contained": tool.contained,
                 "hasView": tool.view is not None,
+                "interruptible": tool.interruptible,
             }
             for tool in listing.tools
         ],

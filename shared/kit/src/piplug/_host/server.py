@@ -1,6 +1,5 @@
 """The host's side of each request from the bridge."""
 
-from piplug._install.link import BRIDGE
 import asyncio
 import hashlib
 from collections.abc import Mapping
@@ -18,6 +17,7 @@ from piplug._base.handlers import invoke
 from piplug._base.setup import Setup
 from piplug._base.text import one_line, plain
 from piplug._host.catalog import Catalog
+from piplug._install.link import BRIDGE
 from piplug._plugin.plugin import Plugin
 from piplug._plugin.topics import LISTENERS
 from piplug._session.session import Session, open_children
@@ -62,7 +62,13 @@ class Server(Requests):
         return await getattr(self, name)(session, **read_fields(getattr(Requests, name), sent))
 
     async def load(
-        self, session: int, *, agent_dir: str, fatal: dict[str, str], project: str | None = None, wire: str = ""
+        self,
+        session: int,
+        *,
+        agent_dir: str,
+        fatal: dict[str, str],
+        project: str | None = None,
+        wire: str = "",
     ) -> Manifest:
         if wire != _WIRE:
             raise PluginError("piplug was upgraded while Pi ran, so its plugins cannot run. Type /reload.")

@@ -2,12 +2,14 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 
+from piplug._base.threads import methods_wait_in_def
 from piplug._plugin.plugin import Plugin
 from piplug._session.session import Session
 from piplug.events import Cancel, Context, ReplaceMessages, SessionBeforeCompact, SessionCompact
 from piplug.messages import CustomMessage, ToolResultMessage
 
 
+@methods_wait_in_def
 class PinnedText:
     """Gives the model a text again, as a hidden message, when a compaction has removed it.
 

@@ -118,10 +118,16 @@ export class Hooks {
     if (watched) await Promise.race([watched, late(PATIENCE / 2)]);
     const run = async (hook: OwnedHook) => {
       const ready = connection.ready(hook.plugin).catch(() => {});
-      if ((await Promise.race([ready, late(Math.max(hook.timeout ?? 0, PATIENCE))])) !== true) await this.deliver(hook, event);
+      if ((await Promise.race([ready, late(Math.max(hook.timeout ?? 0, PATIENCE))])) !== true)
+        await this.deliver(hook, event);
       else notices.warnOnce(`${hook.key} did not run: ${hook.plugin} was still starting.`, "error");
     };
-    await Promise.all([watched, ...this.on("session_shutdown").filter((hook) => this.isOn(hook)).map(run)]);
+    await Promise.all([
+      watched,
+      ...this.on("session_shutdown")
+        .filter((hook) => this.isOn(hook))
+        .map(run),
+    ]);
   }
 
   /** Run hooks that are on for one child only. The first answer counts. */
@@ -232,7 +238,8 @@ export function contains(text: string, words: string[]): boolean {
 }
 
 function matches(hook: HookEntry, event: Event): boolean {
-  if (hook.tools && !hook.tools.some((name) => name.toLowerCase() === String(event.toolName).toLowerCase())) return false;
+  if (hook.tools && !hook.tools.some((name) => name.toLowerCase() === String(event.toolName).toLowerCase()))
+    return false;
   if (hook.contains && !contains(String(event.text ?? event.prompt ?? event.command ?? ""), hook.contains))
     return false;
   return !hook.hasImage || hasImage(event);

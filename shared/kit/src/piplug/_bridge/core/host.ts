@@ -12,7 +12,9 @@ const IMPORT_TIMEOUT = 20_000;
 const KILL_AFTER = 2_500;
 const MAX_LOG_BYTES = 1_000_000;
 /** Read now, as this code is: an upgrade changes the file, and the next host then refuses to serve this bridge. */
-const WIRE = createHash("sha256").update(readFileSync(new URL("../protocol.gen.ts", import.meta.url))).digest("hex");
+const WIRE = createHash("sha256")
+  .update(readFileSync(new URL("../protocol.gen.ts", import.meta.url)))
+  .digest("hex");
 
 /** A session's side of the host's requests. */
 export interface Client {
@@ -98,7 +100,8 @@ export class Host {
         clearTimeout(this.loadTimer);
         this.importing = undefined;
       });
-      if (manifest.wire !== WIRE) throw new Error("piplug was replaced while Pi ran, so its plugins cannot run. Type /reload.");
+      if (manifest.wire !== WIRE)
+        throw new Error("piplug was replaced while Pi ran, so its plugins cannot run. Type /reload.");
       const stamped = { manifest, stamp: stampOf(manifest) };
       this.loaded.push(stamped);
       writeCache(place, stamped);

@@ -25,13 +25,16 @@ export function modelHandlers(parts: Pick<Parts, "pi" | "ctx" | "ended" | "conne
     part.type === "text" ? part : () => (part.type === "image" ? part : images.find(part.id));
   return {
     ask: ({ plugin, content, stream, ...question }, signal, emit) =>
-      parts.connection.offTheClock(plugin, ask(ctx, {
-        ...question,
-        content: content.map(onDemand),
-        signal,
-        onText: stream ? emit : undefined,
-        onReply: ({ provider, model, usage }) => bookUsage(parts, { kind: plugin, provider, model, usage }),
-      })),
+      parts.connection.offTheClock(
+        plugin,
+        ask(ctx, {
+          ...question,
+          content: content.map(onDemand),
+          signal,
+          onText: stream ? emit : undefined,
+          onReply: ({ provider, model, usage }) => bookUsage(parts, { kind: plugin, provider, model, usage }),
+        }),
+      ),
     imagesBlocked: () => imagesBlocked(ctx),
     model: () => ctx.model && describe(ctx.model),
     models: () => ctx.modelRegistry.getAvailable().map(describe),

@@ -20,7 +20,13 @@ class Requests(Protocol):
     """`session` is the number that the bridge gave the session. It travels beside the fields."""
 
     async def load(
-        self, session: int, *, agent_dir: str, fatal: dict[str, str], project: str | None = None, wire: str = ""
+        self,
+        session: int,
+        *,
+        agent_dir: str,
+        fatal: dict[str, str],
+        project: str | None = None,
+        wire: str = "",
     ) -> Manifest: ...
     async def open(self, session: int, *, facts: Facts, project: str | None = None) -> None: ...
     async def close(self, session: int) -> None: ...
