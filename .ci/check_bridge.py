@@ -67,7 +67,8 @@ def layer_faults(bridge: Path) -> Iterator[str]:
 def biome(root: Path, *, fix: bool = False) -> subprocess.CompletedProcess[str]:
     node, tools = provision(f"biome-{BIOME}", [f"@biomejs/biome@{BIOME}"], f"Biome {BIOME}")
     action = ["check", "--write"] if fix else ["ci"]
-    command = [node, tools / "@biomejs/biome/bin/biome", *action, "--error-on-warnings", "--colors=off"]
+    program = str(tools / "@biomejs/biome/bin/biome")
+    command = [str(node), program, *action, "--error-on-warnings", "--colors=off"]
     return subprocess.run(command, cwd=root, capture_output=True, encoding="utf-8")
 
 
@@ -94,7 +95,7 @@ def tsc(files: list[Path]) -> subprocess.CompletedProcess[str]:
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder, "tsconfig.json")
         project.write_text(json.dumps({"compilerOptions": options, "files": [*map(str, files)]}))
-        command = [node, tools / "typescript/bin/tsc", "--project", project]
+        command = [str(node), str(tools / "typescript/bin/tsc"), "--project", str(project)]
         return subprocess.run(command, capture_output=True, encoding="utf-8")
 
 
