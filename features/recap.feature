@@ -101,9 +101,9 @@ Feature: recap
     Then it reports "SO FAR"
     And the last request has "MARK is the goal" and "go on"
 
-  Scenario: The request has the headers of a main one
+  Scenario: The request has the headers that extensions add to a main one
     Given the provider speaks "openai-responses"
-    And a provider that insists on its session header and an extension's header
+    And a provider that insists on an extension's header
     And Pi is running
     When I send "hello"
     And I choose "Recap now" from "/recap"

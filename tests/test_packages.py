@@ -21,6 +21,7 @@ PACKAGES = packages(ROOT)
 KIT, *FEATURES = PACKAGES
 # pydantic pins its core to one version, and documents importing from it.
 PROVIDERS = {**packages_distributions(), "piplug": ["piplug"], "pydantic_core": ["pydantic"]}
+STANDARD = sys.stdlib_module_names | {"compression"}  # from Python 3.14
 
 each_package = pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.name)
 each_feature = pytest.mark.parametrize("package", FEATURES, ids=lambda package: package.name)
@@ -124,7 +125,7 @@ def test_a_package_declares_just_what_it_imports(package):
     groups = [project["dependencies"], *project.get("optional-dependencies", {}).values()]
     declared = {canonicalize_name(Requirement(text).name) for group in groups for text in group}
     modules = {name.partition(".")[0] for name in imported_by(package)}
-    foreign = modules - sys.stdlib_module_names - {module_of(package)}
+    foreign = modules - STANDARD - {module_of(package)}
     assert {canonicalize_name(PROVIDERS.get(name, [name])[0]) for name in foreign} == declared
 
 
@@ -152,3 +153,10 @@ def test_a_plugin_imports_no_other_and_nothing_private(package):
 )
 def test_what_the_import_check_refuses(source, refused):
     assert any(is_off_limits(name, "piplug_own") for name in imports(source)) == refused
+
+
+@pytest.mark.parametrize(
+    ("feature", "name"), [("btw", "handed"), ("todo", "reminder"), ("vision", "described")]
+)
+def test_a_stored_row_keeps_its_name(feature, name):
+    assert name in importlib.import_module(f"piplug_{feature}").plugin._stored

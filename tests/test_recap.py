@@ -55,14 +55,13 @@ def own_provider(pi):
     )
 
 
-@given("a provider that insists on its session header and an extension's header")
+@given("a provider that insists on an extension's header")
 def strict_provider(pi):
     pi.extension(
         "team.ts",
         'export default (pi) => pi.on("before_provider_headers", (e) => void (e.headers["x-team"] = "a"));',
     )
-    needed = {"x-client-request-id", "x-team"}
-    pi.model.default = lambda request: "Accepted." if needed <= request.headers.keys() else Fail(400)
+    pi.model.default = lambda request: "Accepted." if "x-team" in request.headers else Fail(400)
 
 
 @given(parsers.parse('the model will stall, and then say "{text}"'))

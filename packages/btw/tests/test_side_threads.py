@@ -13,7 +13,7 @@ from piplug_btw.arguments import check_size, parse
 from piplug_btw.progress import Progress
 from piplug_btw.terminals import launcher
 from piplug_btw.threads import Cleared, Handed, Turn, Use, gather
-from piplug_btw.views import handed
+from piplug_btw.views import draw_handed
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_threads_come_last_used_first_and_a_turn_counts_once():
 
 def test_a_message_of_the_first_release_is_drawn():
     entry = json.loads(Path(__file__).with_name("first-release.jsonl").read_text().splitlines()[-1])
-    assert handed(Handed.model_validate(entry["details"]["record"])).body.text == "It is 8080."
+    assert draw_handed(Handed.model_validate(entry["details"]["record"])).body.text == "It is 8080."
 
 
 def reply(progress, text, stop):

@@ -3,7 +3,7 @@
 from piplug import ModelChoice, Plugin, PluginError, Session
 from piplug_btw import prompts
 from piplug_btw.threads import Handed, Thread, Turn
-from piplug_btw.views import handed
+from piplug_btw.views import draw_handed
 
 
 def answered(thread: Thread) -> list[Turn]:
@@ -14,7 +14,7 @@ def answered(thread: Thread) -> list[Turn]:
 
 class Handover:
     def __init__(self, plugin: Plugin, choice: ModelChoice) -> None:
-        self._message = plugin.message(handed)
+        self._message = plugin.message(draw_handed, "handed")
         self._choice = choice
 
     async def answer(self, pi: Session, thread: Thread, note: str = "") -> None:

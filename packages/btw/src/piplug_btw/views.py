@@ -70,6 +70,6 @@ def as_choices(threads: Sequence[Thread]) -> list[Choice[Thread]]:
     ]
 
 
-def handed(record: Handed) -> Row:
+def draw_handed(record: Handed) -> Row:
     subject = f"{record.kind} · {record.question}"
     return Row(subject, record.note, Markdown(record.text), preview=4, label="btw")

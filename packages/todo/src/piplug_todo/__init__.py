@@ -39,7 +39,7 @@ class Runtime:
 plugin = Plugin("todo")
 settings = plugin.settings(TodoSettings)
 lists = plugin.entries(Todos, "todos")
-reminder = plugin.message(views.reminder)
+reminder = plugin.message(views.draw_reminder, "reminder")
 runtime = plugin.state(Runtime)
 
 

@@ -31,6 +31,6 @@ def draw_call(run: ToolRun) -> Row:
     return Row(todos.progress, body=[line(item) for item in todos.items])
 
 
-def reminder(record: Todos) -> Row:
+def draw_reminder(record: Todos) -> Row:
     body = [line(item) for item in record.unfinished]
     return Row(f"reminded the model of {len(body)} open", body=body, label="todo")

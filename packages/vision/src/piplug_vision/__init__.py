@@ -9,12 +9,12 @@ from piplug_vision.descriptions import Description, ImageStore, Mention
 from piplug_vision.paths import EXTENSIONS
 from piplug_vision.prompts import rewritten
 from piplug_vision.settings import VisionSettings
-from piplug_vision.views import described, draw_question
+from piplug_vision.views import draw_description, draw_question
 
 plugin = Plugin("vision")
 settings = plugin.settings(VisionSettings)
 choice = ModelChoice(settings, "Vision model", images=True)
-describer = Describer(choice, plugin.card(described))
+describer = Describer(choice, plugin.card(draw_description, "described"))
 stores = plugin.state(
     partial(ImageStore, plugin.entries(Description, "description"), plugin.entries(Mention, "mention"))
 )

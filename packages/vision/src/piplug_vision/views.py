@@ -8,8 +8,8 @@ def draw_question(run: ToolRun) -> Row:
     return Row(subject=str(run.input.get("question", "")), body=run.text, preview=3)
 
 
-def described(record: Description) -> Row:
-    """What the text-only model was given, which Ctrl+O shows. The function's name is stored."""
+def draw_description(record: Description) -> Row:
+    """What the text-only model was given, which Ctrl+O shows."""
     return Row(
         f"image {record.image[:SHORT_ID]}", f"described by {record.model}", record.text, label="vision"
     )

@@ -140,15 +140,18 @@ class Plugin:
 
         return add(function) if function else add
 
-    def card(self, draw: Callable[[M], Row | View]) -> Card[M]:
-        """A kind of transcript row for the user alone. `draw` takes the record that the session stores."""
-        card = Card(self.name, draw)
+    def card(self, draw: Callable[[M], Row | View], name: str | None = None) -> Card[M]:
+        """A kind of transcript row for the user alone. `draw` takes the record that the session stores.
+
+        It is stored under `name` or the function's name. Old sessions need that name.
+        """
+        card = Card(self.name, draw, name)
         add_once(self._stored, card.name, card, "card")
         return card
 
-    def message(self, draw: Callable[[M], Row | View]) -> MessageKind[M]:
+    def message(self, draw: Callable[[M], Row | View], name: str | None = None) -> MessageKind[M]:
         """Like `card`, for a message that the model reads too."""
-        kind = MessageKind(self.name, draw)
+        kind = MessageKind(self.name, draw, name)
         add_once(self._stored, kind.name, kind, "message")
         return kind
 

@@ -22,14 +22,14 @@ M = TypeVar("M", bound=BaseModel)
 
 
 class Stored(Generic[M]):
-    """Old sessions find the function by its name, and must still fit its model."""
+    """Old sessions find the function by `name`, and must still fit its model."""
 
-    def __init__(self, plugin: str, function: Callable[[M], Row | View]) -> None:
+    def __init__(self, plugin: str, function: Callable[[M], Row | View], name: str | None = None) -> None:
         check_parameters(function, "record")
         model = next(iter(get_type_hints(function).values()), None)
         if not (isinstance(model, type) and issubclass(model, BaseModel)):
             raise PluginError(f"Annotate the parameter of {function.__name__} with a pydantic model.")
-        self.name = function.__name__
+        self.name = name or function.__name__
         self._plugin = plugin
         self._model = model
         self._function = function
