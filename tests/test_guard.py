@@ -1,4 +1,6 @@
 import json
+import os
+import signal
 from pathlib import Path
 
 from pytest_bdd import given, parsers, scenarios, then, when
@@ -8,16 +10,23 @@ from piplug.testing import Call
 scenarios("guard.feature")
 
 
-def answer(rpc, prompt, agreed):
+def answer(rpc, prompt, choice):
     rpc.prompt(prompt, wait=False)
     dialog = rpc.dialog()
-    dialog.answer(agreed)
+    dialog.answer(choice)
     rpc.wait_settled()
-    return next(f"{it['title']} {it['message']}" for it in rpc.events[::-1] if it.get("method") == "confirm")
+    return dialog.title
+
+
+@given("a lived-in repository", target_fixture="repo")
+def repository(pi):
+    return pi.lived_in()
 
 
 @given(parsers.parse('the model will run "{command}"'))
 def will_run(pi, command):
+    for name in "a", "b":  # folders outside the project, which scenarios delete again and again
+        (pi.home / name).mkdir(exist_ok=True)
     pi.model.script(Call("bash", command=command))
 
 
@@ -30,7 +39,77 @@ def runs(pi, rpc, command):
 @when(parsers.parse('the model runs "{command}" and I answer {reply} to "{text}"'))
 def runs_and_asks(pi, rpc, command, reply, text):
     will_run(pi, command)
-    assert text in answer(rpc, "go", reply == "yes")
+    assert text in answer(rpc, "go", reply.title())
+
+
+@when(parsers.parse('the model runs "{command}" and I answer "{choice}"'))
+def runs_and_is_answered(pi, rpc, command, choice):
+    will_run(pi, command)
+    answer(rpc, "go", choice)
+    assert not rpc.tool_results[-1].is_error
+
+
+@when(parsers.parse('the model runs "{command}" and I decline, saying "{reason}"'))
+def declined_with_a_reason(pi, rpc, command, reason):
+    will_run(pi, command)
+    rpc.prompt("go", wait=False)
+    rpc.dialog().answer("No, and tell the model why")
+    rpc.dialog().answer(reason)
+    rpc.wait_settled()
+
+
+@when(parsers.parse('the model writes "{new}" and edits "{clean}" and "{dirty}"'))
+def writes_and_edits(pi, rpc, new, clean, dirty):
+    edits = [
+        Call("edit", path=path, edits=[{"oldText": old, "newText": old.upper()}])
+        for path, old in [(clean, "small"), (dirty, "hello")]
+    ]
+    pi.model.script([Call("write", path=new, content="An idea.\n"), *edits])
+    rpc.prompt("go")
+    assert [it.is_error for it in rpc.tool_results] == [False] * 3
+
+
+@given("a plugin that starts workers")
+def workers(pi):
+    pi.extension("a.py", Path(__file__).with_name("plugins") / "children.py")
+
+
+@when(parsers.parse('a worker runs "{command}"'))
+def worker_runs(pi, rpc, command):
+    will_run(pi, command)
+    rpc.prompt("/child {}")
+    rpc.wait_until(lambda: "by-worker.txt" in "".join(stored_notes(rpc)))
+
+
+def stored_notes(rpc):
+    return [it for it in rpc.session_file.read_text(encoding="utf-8").splitlines() if '"guard.notes"' in it]
+
+
+@when(parsers.parse('I add a line to "{name}"'))
+def adds_a_line(pi, name):
+    with (pi.project / name).open("a") as file:
+        file.write("Mine.\n")
+
+
+@when("Pi is killed and I resume the session", target_fixture="rpc")
+def killed_and_resumed(pi, rpc):
+    os.kill(rpc.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+    return pi.rpc("--continue")
+
+
+@then("my unsaved work is all there")
+def work_is_there(repo):
+    assert "__main__" in (repo.path / "src/app.py").read_text()
+    assert (repo.path / "src/draft.py").exists()
+    assert "introduction" in repo.git("stash", "list")
+    assert "feature" in repo.git("branch")
+
+
+@then(parsers.parse('my own settings hold "{path}" for this project'))
+def saved(pi, path):
+    always = json.loads((pi.agent_dir / "settings.json").read_text())["guard"]["always"]
+    assert always == {str(pi.project.resolve()): [f"rm -rf {pi.home}{path[1:]}"]}
+    assert not (pi.project / ".pi").exists()
 
 
 @then(parsers.parse("the photos are {state}"))
@@ -46,10 +125,10 @@ def denied(pi, rpc, datatable):
     assert not (pi.project / "x").exists()
 
 
-@then("a write asks first")
+@then("a write asks first, with a diff")
 def write_asks(pi, rpc):
     pi.model.script(Call("read", path="x"), Call("write", path="b.txt", content="MARK"))
-    assert answer(rpc, "go", False) == "Allow write? path: b.txt\ncontent: MARK"
+    assert answer(rpc, "go", "No") == "Allow write?\n\nb.txt (new)\n@@ -0,0 +1 @@\n+MARK"
     assert [it.is_error for it in rpc.tool_results[-2:]] == [False, True]
     assert not (pi.project / "b.txt").exists()
 
@@ -76,9 +155,9 @@ def confining(pi):
 @then(parsers.parse('a child that runs "{command}" has to ask'))
 def child_asks(pi, rpc, command):
     will_run(pi, command)
-    asked = answer(rpc, f"/child {json.dumps({})}", False)
+    asked = answer(rpc, f"/child {json.dumps({})}", "No")
     assert asked.startswith("[kid] Run this command?")
-    assert asked.endswith(f"outside the project.\n\n{command}")
+    assert asked.endswith(f"outside the project.\n\n$ {command}")
 
 
 @when("I keep pressing Enter until the call is declined")

@@ -1,37 +1,38 @@
-"""Stops destructive shell commands before they run."""
+"""Asks before a command destroys work that exists nowhere else."""
 
 import asyncio
-import json
 import os
-import tempfile
-from pathlib import Path
-from typing import Literal
-
-from pydantic import BaseModel
+from typing import TYPE_CHECKING
 
 from piplug import Block, Plugin, PluginError, Session, ToolCall
-from piplug.events import SessionStart, SessionTree
+from piplug.events import AgentEnd, AgentStart, SessionStart, SessionTree, ToolResult
+from piplug.paths import resolve_path
 from piplug.readonly import as_written, only_reads
-from piplug.views import Styled, View
-from piplug_guard.calls import Concern
-from piplug_guard.rules import Rules, combined
+from piplug_guard import prompts, views
+from piplug_guard.approval import Approvals, Approved, Question
+from piplug_guard.authorship import Notes
+from piplug_guard.concerns import Concern, Harm
+from piplug_guard.places import Places
+from piplug_guard.settings import Mode, Rules, combined
 
-_ADVICE = {
-    "deny": "The user's settings forbid this. Do not try another way.",
-    "unclear": "Write it in smaller steps, with the commands and paths spelled out.",
-}
-_MAX_REASONS = 5
-
-
-class Mode(BaseModel):
-    version: Literal[1] = 1
-    ask: bool = False
-
+if TYPE_CHECKING:
+    from piplug_guard.tracking import Tracker
+    from piplug_guard.verdict import Review
 
 plugin = Plugin("guard")
 settings = plugin.settings(Rules)
-modes = plugin.entries(Mode)
+modes = plugin.entries(Mode, "mode")
+notes = plugin.entries(Notes, "notes")
 mode = plugin.state(Mode)
+turn = plugin.state(asyncio.Lock)
+approvals = Approvals(settings, plugin.memory(Approved, "session"))
+
+
+@plugin.state
+def tracker() -> "Tracker":
+    from piplug_guard.tracking import Tracker
+
+    return Tracker(notes)
 
 
 # The user
@@ -39,10 +40,9 @@ mode = plugin.state(Mode)
 
 @plugin.command
 async def guard(pi: Session) -> None:
-    """Show what is guarded, and the rules."""
-    asking = "every call that is not read-only" if mode.get(pi).ask else "destructive commands"
-    lines = [f"{kind}: {', '.join(patterns)}" for kind, patterns in rules(pi) if patterns]
-    await pi.ui.notify("\n".join([f"Guard asks before {asking}.", *lines]))
+    """Show what is guarded, the rules and your lasting answers."""
+    lasting = await approvals.for_session(pi), approvals.always(pi)
+    await pi.ui.notify(views.summary(mode.get(pi).ask, rules_in(pi), *lasting))
 
 
 @guard.subcommand
@@ -62,8 +62,17 @@ async def check(pi: Session, args: str) -> None:
     """Show the verdict on a command without running it."""
     if not args:
         raise PluginError("Give a command, as in /guard check git reset --hard")
-    lines = [f"{'Asks' if it.kind == 'ask' else 'Refused'}: {it.reason}" for it in await judge(pi, args)]
-    await pi.ui.notify("\n".join(lines) or "Nothing in it is destructive or matches a rule.")
+    concerns = await judge(pi, read(pi, args))
+    await pi.ui.notify(
+        views.verdict([it for it in concerns if not await approvals.is_approved(pi, it.subjects)])
+    )
+
+
+@guard.subcommand
+async def forget(pi: Session) -> None:
+    """Take back each "Yes, for this session" and this project's "Always"."""
+    await approvals.forget(pi)
+    await guard.run(pi, "")
 
 
 async def choose(pi: Session, chosen: Mode) -> None:
@@ -84,59 +93,83 @@ async def enforce(pi: Session, chosen: Mode) -> None:
 @plugin.gate(tools=["bash"])
 async def shell(pi: Session, call: ToolCall) -> Block | None:
     command = as_written(call)
-    concerns = await judge(pi, command)
-    for kind, advice in _ADVICE.items():
-        if found := [it.reason for it in concerns if it.kind == kind]:
-            return Block(f"Guard refused the command. {' '.join(found[:_MAX_REASONS])} {advice}")
-    reasons = [it.reason for it in concerns]
-    reasons += [f"A rule that forbids this may be lost. {fault}" for fault in settings.faults(pi)]
-    if reasons or (mode.get(pi).ask and not await only_reads(pi, call)):
-        return await consent(pi, "Run this command?", reasons, command)
+    review = read(pi, command)
+    concerns = await judge(pi, review)
+    if denied := [it for it in concerns if it.kind == "deny"]:
+        return Block(prompts.denied(denied))
+    for fault in settings.faults(pi):
+        concerns.append(
+            Concern("ask", "", Harm(f"A rule that forbids this may be lost. {fault.rstrip('.')}"))
+        )
+    unlisted = mode.get(pi).ask and not await only_reads(pi, call)
+    if concerns or unlisted:
+        question = Question(
+            "Run this command?", views.command(command), concerns, [command.strip()] * unlisted
+        )
+        block = await approvals.ask(pi, question, turn.get(pi))
+        tracker.get(pi).answered(pi)
+        if block:
+            return block
+    await tracker.get(pi).before_command(pi, call, review)
     return None
 
 
 @plugin.gate(enabled=False)
 async def other_tools(pi: Session, call: ToolCall) -> Block | None:
-    if call.tool_name == "bash" or await only_reads(pi, call):
+    name = call.tool_name
+    if name == "bash" or await only_reads(pi, call):
         return None
-    lines = [
-        f"{name}: {value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)}"
-        for name, value in call.input.items()
-    ]
-    return await consent(pi, f"Allow {call.tool_name}?", [], "\n".join(lines))
+    detail = views.arguments(call.input)
+    if name in ("edit", "write"):
+        path = resolve_path(str(call.input.get("path")), pi.cwd, existing=name == "edit")
+        detail = await asyncio.to_thread(
+            views.change, name, call.input, path, Places.around(pi.cwd).name(path)
+        )
+    return await approvals.ask(
+        pi, Question(f"Allow {name}?", detail, subjects=[views.TOOL + name]), turn.get(pi)
+    )
 
 
-def rules(pi: Session) -> Rules:
+def rules_in(pi: Session) -> Rules:
     return combined(layer.values for layer in settings.layers(pi))
 
 
-async def judge(pi: Session, command: str) -> list[Concern]:
-    from piplug_guard.deletes import Places
+def read(pi: Session, command: str) -> "Review":
     from piplug_guard.verdict import Case, review
 
-    found = review(Case(command, str(pi.cwd), os.environ, rules(pi)))
-    if not found.suspects:
-        return list(found.concerns)
-
-    def finish() -> list[Concern]:
-        projects = [folder.resolve() for folder in (pi.cwd, pi.leader.cwd)]
-        temporary = [Path(folder).resolve() for folder in {tempfile.gettempdir(), "/tmp", "/var/tmp"}]
-        return found.finish(Places(projects, Path.home().resolve(), temporary))
-
-    return await asyncio.to_thread(finish)
+    return review(Case(command, str(pi.cwd), os.environ, rules_in(pi)))
 
 
-async def consent(pi: Session, question: str, reasons: list[str], detail: str) -> Block | None:
-    if not pi.has_ui:
-        why = " ".join(reasons[:_MAX_REASONS]) or "This session asks before every change."
-        return Block(f"Guard refused the call. {why} That needs the user's consent, and there is no user.")
-    if pi.mode == "tui":
-        body: View = [*(Styled((reason, "warning")) for reason in reasons), detail]
-        # "No" comes first, because the user may be about to press Enter on a message.
-        agreed = await pi.ui.menu(question, {"No": False, "Yes": True}, body=body)
-    else:
-        agreed = await pi.ui.confirm(question, "\n\n".join([*reasons, detail]))
-    return None if agreed else Block("The user declined this call. Do not try another way; ask them.")
+async def judge(pi: Session, review: "Review") -> list[Concern]:
+    if not review.suspects:
+        return list(review.concerns)
+    known = await tracker.get(pi).authorship(pi)
+    return await asyncio.to_thread(review.finish, Places.around(pi.cwd, pi.leader.cwd), known)
+
+
+# What the model makes, it may destroy
+
+
+@plugin.hook(has_ui=True)
+async def prompted(pi: Session, event: AgentStart) -> None:
+    tracker.get(pi).survey(pi)
+
+
+@plugin.gate(tools=["edit", "write"])
+async def editing(pi: Session, call: ToolCall) -> None:
+    path = resolve_path(str(call.input.get("path")), pi.cwd, existing=call.tool_name == "edit")
+    await tracker.get(pi).before_edit(pi, call, path)
+
+
+@plugin.hook(tools=["bash", "edit", "write"])
+async def ran(pi: Session, result: ToolResult) -> None:
+    if tracker.get(pi).after(pi, result):
+        await finished.switch(pi, True)
+
+
+@plugin.hook(enabled=False)
+async def finished(pi: Session, event: AgentEnd) -> None:
+    await tracker.get(pi).save(pi)
 
 
 # The session
@@ -145,10 +178,12 @@ async def consent(pi: Session, question: str, reasons: list[str], detail: str) -
 @plugin.hook(restores=True)
 async def started(pi: Session, event: SessionStart) -> None:
     await enforce(pi, await modes.last(pi) or Mode())
+    await tracker.get(pi).authorship(pi)
 
 
 @plugin.hook
 async def moved(pi: Session, event: SessionTree) -> None:
-    """The mode is the session's and not a branch's, so the new branch has to record it."""
+    """The mode and the files are the session's and not a branch's, so the new branch has to record them."""
     if (await modes.last(pi) or Mode()) != mode.get(pi):
         await modes.append(pi, mode.get(pi))
+    await tracker.get(pi).save_all(pi)

@@ -1,118 +1,253 @@
-"""Recursive deletes, judged by where they land."""
+"""Programs that delete files, or put something else in their place."""
 
-import glob
+import filecmp
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatch, fnmatchcase
 from pathlib import Path
 
-from piplug_guard.calls import FOUND, NAME, UNKNOWN, Call, Options, UnclearError, shown
-from piplug_guard.outputs import FRESH, LISTED, found_by
+from piplug_guard.concerns import Harm, losing
+from piplug_guard.moves import options_of, real, transfers
+from piplug_guard.places import folded, is_within
+from piplug_guard.scene import Scene
+from piplug_guard.shell.calls import (
+    FOUND,
+    FRESH,
+    NAME,
+    UNKNOWN,
+    Call,
+    Options,
+    UnclearError,
+    is_literal,
+    shown,
+)
+from piplug_guard.shell.find import Search
+from piplug_guard.shell.listings import Listings
+from piplug_guard.unsaved import Unsaved
 
-DELETERS = ("rm", "rimraf", "find", "rsync")
-_MAX_MATCHES = 1_000
-_HISTORY = ("objects", "refs")
+DELETERS = ("rm", "rimraf", "find", "rsync", "unlink", "shred", "truncate")
+REPLACERS = ("mv", "cp", "ln")
+ONLY_COPY = "deletes work that exists nowhere else"
+_HISTORY = (
+    "objects",
+    "refs",
+    "packed-refs",
+    "head",
+    "index",
+    "config",
+    "logs",
+    "modules",
+    "worktrees",
+    "lfs",
+)
 _RSYNC_VALUED = (
     "-e -f -T --rsh --exclude --include --filter --exclude-from --include-from --files-from --log-file"
     " --bwlimit --timeout --chmod --chown --link-dest --backup-dir --temp-dir --max-delete --max-size"
 )
 
 
-@dataclass(frozen=True)
-class Places:
-    projects: Sequence[Path]
-    home: Path
-    temporary: Sequence[Path]
+def may_delete(call: Call) -> bool:
+    """By the words alone."""
+    if call.program == "find":
+        return "-delete" in call.arguments
+    return call.replaces or call.program in DELETERS or call.program in REPLACERS
 
 
-def danger(call: Call, places: Places) -> str | None:
-    for target in _targets(call):
-        for path in _paths(call.cwd, target):
-            if harm := _harm(path, places):
-                return harm
-    return None
-
-
-def _targets(call: Call) -> Sequence[str]:
+def danger(call: Call, scene: Scene, listings: Listings) -> Harm | None:
     options = Options.of(call.arguments)
     match call.program:
+        case "rm" | "rimraf":
+            whole = call.program == "rimraf" or options.has("-r", "-R", "--recursive")
+            # An unknown word may be `-r`.
+            return _deleting(call, scene, options.operands, trees=whole or UNKNOWN in options.operands)
         case "find":
-            return found_by(call) if "-delete" in call.arguments else []
+            search = Search.of(call)
+            return _deleting(
+                call, scene, [it for at in search.deletions() for it in listings.found(search, at)]
+            )
+        case "unlink" | "shred":
+            return _deleting(call, scene, Options.of(call.arguments, ["-n", "-s"]).operands)
+        case "truncate":
+            options = Options.of(call.arguments, ["-s", "--size", "-r"])
+            return _replacing(
+                call, scene, options.operands if options.values("-s", "--size") == ["0"] else []
+            )
+        case ">":
+            return _replacing(call, scene, call.arguments)
         case "rsync":
-            deletes = any(name.startswith("--del") for name, _ in options.given)
-            if not deletes or options.has("-n", "--dry-run"):
-                return []
-            paths = Options.of(call.arguments, _RSYNC_VALUED.split()).operands
-            # Without a last slash, a source is mirrored into a folder of its own name.
-            whole = any(it.endswith(("/", "/.")) or it == "." for it in paths[:-1])
-            return [f"{it}/{FOUND}{'*' * whole}" for it in paths[-1:] if ":" not in it.partition("/")[0]]
-        case "rimraf":
-            return options.operands
-    if options.has("-r", "-R", "--recursive"):
-        return options.operands
-    # An unknown word may be `-r`, and what `find` hands over is a whole tree even without it.
-    maybe = UNKNOWN in options.operands
-    return [it for it in options.operands if UNKNOWN not in it and (maybe or FOUND in it + call.cwd)]
+            return _mirroring(call, scene)
+    return _overwriting(call, scene)
 
 
-def _paths(cwd: str, target: str) -> Iterator[Path]:
-    """With links followed as `rm` follows them: the last one only before a slash."""
-    if not target:
-        return
-    whole = os.path.join(cwd, target)  # noqa: PTH118 (a Path would drop the last slash)
-    if UNKNOWN in whole:
-        raise UnclearError("the path that it deletes is known only when it runs")
-    matches = _matches(whole) if glob.has_magic(whole.rpartition("/")[0]) else ()
-    for each in whole, *matches:
-        folder, name = os.path.split(each)
-        yield (
-            Path(os.path.realpath(each)) if name in ("", ".", "..") else Path(os.path.realpath(folder), name)
-        )
+def _deleting(call: Call, scene: Scene, words: Sequence[str], *, trees: bool = False) -> Harm | None:
+    hidden = any(it.program == "shopt" and "dotglob" in it.arguments for it in scene.earlier)
+    paths: list[Path] = []
+    for word in filter(None, words):
+        scene.deadline.left()
+        if UNKNOWN in (whole := scene.through_links(call.path(word))):
+            raise UnclearError("the path that it deletes is known only when it runs")
+        # What `find` hands over is a whole tree, even without `-r`.
+        sweeping = trees or FOUND in whole
+        if harm := _by_place(real(whole), scene, sweeping=sweeping):
+            return harm
+        for each in call.paths(whole, hidden=hidden):
+            if whole.endswith(FOUND) and each.endswith("/.git"):
+                continue  # a search for certain names is after none of git's
+            for path in scene.origins(real(each)):
+                if not sweeping and path.is_dir() and not path.is_symlink():
+                    continue
+                if each != whole and (harm := _by_place(path, scene, sweeping=sweeping)):
+                    return harm
+                if _is_at_stake(path, scene):
+                    paths.append(path)
+    return losing(ONLY_COPY, Unsaved(scene, call).at(paths))
 
 
-def _harm(path: Path, places: Places) -> str | None:
-    for project in places.projects:
-        if project.is_relative_to(path):
-            return f"deletes {path}, which is or holds the project"
-        # Started in the home folder or above it, Pi has no project to speak of.
-        if path.is_relative_to(project) and not places.home.is_relative_to(project):
-            return _harm_inside(path.relative_to(project).parts)
-    if any(_is_scratch(path, folder, places) for folder in places.temporary):
+def _replacing(call: Call, scene: Scene, words: Iterable[str]) -> Harm | None:
+    paths = (Path(os.path.realpath(it)) for word in words for it in call.paths(word))
+    return _replaced(call, scene, (it for it in paths if it.is_file()))
+
+
+def _overwriting(call: Call, scene: Scene) -> Harm | None:
+    """A file that the model has written, put in another's place, is an edit."""
+    options = options_of(call)
+    spares = options.has("-n", "--no-clobber", "-i", "--interactive", "-b", "--backup")
+    if spares or not is_literal(*call.words) or (call.program == "ln" and not options.has("-f", "--force")):
         return None
-    return f"deletes {shown(str(path))}, outside the project"
+    pairs = (pair for it in transfers(call, call.program) for pair in _files(*it, scene))
+    written = {
+        real(it.path(word)) for it in scene.earlier if it.program in (">", "tee") for word in it.arguments
+    }
+    return _replaced(
+        call,
+        scene,
+        (
+            target
+            for source, target in pairs
+            if call.program == "ln"
+            or not (
+                source in written
+                or scene.authorship.made(source)
+                or filecmp.cmp(source, target, shallow=False)
+            )
+        ),
+    )
 
 
-def _harm_inside(parts: Sequence[str]) -> str | None:
-    top, *below = parts
-    if not below and _is_everything(top):
-        return "deletes everything in the project"
-    top = top.replace(FOUND, "")
-    if below and below[0] in _HISTORY:
-        below = below[2:] if below[1:2] == ["pack"] else below[1:]
-    if top.startswith(".") and fnmatchcase(".git", top) and all(map(_is_everything, below)):
-        return "deletes the project's git history"
+def _files(source: Path, target: Path, scene: Scene) -> Iterator[tuple[Path, Path]]:
+    """The files that are at both ends."""
+    scene.deadline.left()
+    if source.is_dir() and target.is_dir() and not source.is_symlink() and not target.is_relative_to(source):
+        for inner in source.iterdir():
+            yield from _files(inner, target / inner.name, scene)
+    elif target.is_file() and not target.is_symlink() and source.exists() and not source.is_dir():
+        yield source, target
+
+
+def _replaced(call: Call, scene: Scene, paths: Iterable[Path]) -> Harm | None:
+    at_stake = (it for it in paths if _is_at_stake(it, scene))
+    return losing("overwrites work that exists nowhere else", Unsaved(scene, call).at(at_stake))
+
+
+def _mirroring(call: Call, scene: Scene) -> Harm | None:
+    options = Options.of(call.arguments, _RSYNC_VALUED.split())
+    if not any(it.startswith("--del") for it, _ in options.given) or options.has("-n", "--dry-run"):
+        return None
+    *sources, target = options.operands or [""]
+    if _is_remote(target):
+        return Harm(f"deletes files on {shown(target)}")
+    if UNKNOWN in call.path(target):
+        raise UnclearError("the folder that it deletes from is known only when it runs")
+    losses = []
+    for source in sources:
+        # Without a last slash, a source is mirrored into a folder of its own name.
+        name = source.rpartition(":")[2].rpartition("/")[2]
+        mirror = real(call.path(target, name, ""))
+        if harm := _by_place(mirror / FOUND, scene, sweeping=True):
+            return harm
+        spared = [] if "--delete-excluded" in call.arguments else options.values("--exclude")
+        origin = None if _is_remote(source) or not is_literal(source) else Path(call.path(source))
+        extra = list(_extra(mirror, origin, [it.strip("/") for it in spared], scene))
+        if harm := next(filter(None, (_by_place(it, scene, sweeping=True) for it in extra)), None):
+            return harm
+        losses += Unsaved(scene, call).at(it for it in extra if _is_at_stake(it, scene))
+    return losing(ONLY_COPY, losses)
+
+
+def _is_remote(word: str) -> bool:
+    host, colon, _ = word.partition("/")[0].partition(":")
+    return bool(colon) and not (os.name == "nt" and len(host) == 1)
+
+
+def _extra(mirror: Path, origin: Path | None, spared: Sequence[str], scene: Scene) -> Iterator[Path]:
+    """What the mirror has and its origin lacks, or has in another version."""
+    scene.deadline.left()
+    for path in mirror.iterdir() if mirror.is_dir() else ():
+        if any(fnmatch(path.name, it) for it in spared):
+            continue
+        if origin is None or not (twin := origin / path.name).exists() or twin.is_dir() != path.is_dir():
+            yield path
+        elif path.is_dir() and not path.is_symlink():
+            yield from _extra(path, twin, spared, scene)
+        elif not filecmp.cmp(path, twin):
+            yield path
+
+
+def _by_place(path: Path, scene: Scene, *, sweeping: bool) -> Harm | None:
+    """What is too much to list, or not the project's."""
+    places, key = scene.places, folded(path)
+    if sweeping and any(is_within(folded(it), key) for it in places.projects):
+        return Harm(f"deletes {path}, which is or holds the project")
+    if project := places.project_of(path):
+        top, *below = (it.casefold() for it in path.parts[len(project.parts) :] or [""])
+        is_git = top.replace(FOUND, "").startswith(".") and fnmatchcase(".git", top.replace(FOUND, ""))
+        if is_git and (sweeping or below) and _is_history(below) and not _is_new(project / ".git", scene):
+            return Harm("deletes the project's git history")
+    elif sweeping and not _is_scratch(path, scene):
+        return Harm(f"deletes {shown(places.name(path))}, outside the project")
     return None
 
 
-def _is_everything(pattern: str) -> bool:
-    return "*" in pattern and not pattern.replace(LISTED, "").strip(f"*?{FOUND}")
-
-
-def _is_scratch(path: Path, temporary: Path, places: Places) -> bool:
-    if temporary not in path.parents:
+def _is_history(names: Sequence[str]) -> bool:
+    """`names` lead down from `.git`."""
+    if names and (names[-1].endswith(".lock") or names[-1].startswith("tmp_") or "original" in names):
         return False
-    top = path.relative_to(temporary).parts[0]
-    if top.endswith(FRESH):
-        return True
-    if not top.strip(f"*.{FOUND}{NAME}"):
+    return not names or any(
+        fnmatchcase(it, names[0].replace(FOUND, "").replace(NAME, "*") or "*") for it in _HISTORY
+    )
+
+
+def _is_new(repository: Path, scene: Scene) -> bool:
+    """Whether the model began this repository, and the user has not worked in it since."""
+    files = [repository / it for it in ("description", "config", "HEAD", "logs/HEAD")]
+    return (repository / "description").exists() and all(
+        scene.authorship.made(it) for it in files if it.exists()
+    )
+
+
+def _is_at_stake(path: Path, scene: Scene) -> bool:
+    if not is_literal(str(path)):
         return False
-    if not any(it.is_relative_to(temporary) for it in [*places.projects, places.home]):
-        return True
-    # Real work is kept in the temporary folder here, so only what the command itself makes is scratch.
-    return not any(_matches(str(path).replace(FOUND, "*").replace(NAME, "*")))
+    if scene.places.project_of(path):
+        return ".git" not in path.parent.parts
+    moved = any(it.kind == "moved" for it in scene.authorship.marks_within(path).values())
+    return moved or not _is_scratch(path, scene)
 
 
-def _matches(pattern: str) -> Iterator[str]:
-    return islice(glob.iglob(pattern), _MAX_MATCHES)  # noqa: PTH207 (Path.glob takes no absolute pattern)
+def _is_scratch(path: Path, scene: Scene) -> bool:
+    places = scene.places
+    for temporary in (it for it in places.temporary if it in path.parents):
+        top = path.relative_to(temporary).parts[0]
+        if top.endswith(FRESH):
+            return True
+        if not top.strip(f"*.{FOUND}{NAME}"):
+            return False
+        if not any(it.is_relative_to(temporary) for it in [*places.projects, places.home]):
+            return True
+        # Real work is kept in the temporary folder here, so only what the model has made is scratch.
+        pattern = str(path).partition(FOUND)[0]
+        marks = (
+            scene.authorship.mark_for(Path(it)) for it in Call([], "/").paths(pattern) if os.path.lexists(it)
+        )
+        return all(it is not None and it.kind in ("new", "log") for it in marks)
+    return False

@@ -3,9 +3,8 @@
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 
-from piplug_guard.calls import UNKNOWN, Call, Options, UnclearError, shown
+from piplug_guard.shell.calls import UNKNOWN, Call, Options, UnclearError, shown
 
 _FORMATTERS = r"mkfs(\.\w+)?|mke2fs|mkswap|newfs\w*|blkdiscard|wipefs|[csg]?fdisk|s?gdisk|parted|cryptsetup"
 _COPIERS = (">", "tee", "cp", "shred", "truncate")
@@ -21,7 +20,7 @@ def danger(call: Call) -> str | None:
     for target in _targets(call):
         if target.startswith(UNKNOWN) and call.program not in _COPIERS and "." not in target[-5:]:
             raise UnclearError("the file or disk that it writes is known only when it runs")
-        path = os.path.normpath(Path(call.cwd, target))
+        path = os.path.normpath(call.path(target))
         if not _NO_DISK.fullmatch(path):
             path = os.path.realpath(path)
             if path.startswith("/dev/") and not _NO_DISK.fullmatch(path):

@@ -2,35 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, Field
-
-from piplug import GlobalOnly
-from piplug_guard.calls import UNKNOWN, Call, Options
-
-Patterns = Annotated[list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
-
-
-class Rules(BaseModel):
-    allow: Annotated[Patterns, GlobalOnly] = Field(
-        [], description="Commands that run unasked although they are destructive."
-    )
-    ask: Patterns = Field([], description="Commands to ask about. A project's are added to yours.")
-    deny: Patterns = Field([], description="Commands to refuse. A project's are added to yours.")
-
-
-def combined(layers: Iterable[Rules]) -> Rules:
-    """Layers add up, so that a project cannot take a rule away."""
-    rules = Rules.model_construct(allow=[], ask=[], deny=[])
-    for layer in layers:
-        rules.allow += layer.allow
-        rules.ask += layer.ask
-        rules.deny += layer.deny
-    return rules
+from piplug_guard.shell.calls import UNKNOWN, Call, Options
 
 
 def words_of(rule: str) -> list[str]:

@@ -1,19 +1,30 @@
 """From a command's text to the reasons for stopping it."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from piplug_guard import deletes, disks, git
-from piplug_guard.calls import Call, Concern, UnclearError
-from piplug_guard.deletes import Places
-from piplug_guard.rules import Rules, catches, permits
-from piplug_guard.script import Trace
-from piplug_guard.wrappers import SHELLS
+from piplug_guard import deletes, disks
+from piplug_guard.authorship import Authorship
+from piplug_guard.concerns import Concern, Harm, merged
+from piplug_guard.git import aliases, commands
+from piplug_guard.lookups import Lookups
+from piplug_guard.places import Places
+from piplug_guard.rules import catches, permits
+from piplug_guard.scene import Scene
+from piplug_guard.settings import Rules
+from piplug_guard.shell.calls import Call, UnclearError, is_literal
+from piplug_guard.shell.git import Command
+from piplug_guard.shell.script import Trace
+from piplug_guard.shell.wrappers import SHELLS
 
 MAX_CHARACTERS = 200_000
 _MAX_ALIASES = 5
 _MAX_EFFORT = 300_000_000
+_FAILURES = (UnclearError, OSError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,9 @@ class Case:
     environment: Mapping[str, str]
     rules: Rules
 
+    def allows(self, call: Call) -> bool:
+        return any(permits(rule, call) for rule in self.rules.allow)
+
 
 @dataclass(frozen=True)
 class Review:
@@ -31,88 +45,118 @@ class Review:
     case: Case
     concerns: Sequence[Concern]
     calls: Sequence[Call] = ()
-    suspects: Sequence[int] = ()
+    suspects: Sequence[Call] = ()
+    in_background: bool = False
 
-    def finish(self, places: Places, aliases: int = 0) -> list[Concern]:
+    def finish(self, places: Places, authorship: Authorship) -> list[Concern]:
         """It may wait for git."""
-        concerns, seen = list(self.concerns), set()
-        for index in self.suspects:
-            call = self.calls[index]
-            if (key := (call.cwd, *call.words)) in seen and call.program != "git":
-                continue
-            seen.add(key)
-            try:
-                if harm := self._danger(index, places):
-                    concerns.append(Concern("ask", f"`{call}` {harm}."))
-                elif call.program == "git" and (script := git.Command.of(call).expanded()):
-                    if aliases >= _MAX_ALIASES:
-                        raise UnclearError(f"it is an alias over {_MAX_ALIASES} deep")
-                    inner = review(replace(self.case, command=script, cwd=call.cwd))
-                    concerns += inner.finish(places, aliases + 1)
-            except (UnclearError, OSError, ValueError) as error:
-                concerns.append(Concern("unclear", f"`{call}`: {error}."))
-        return list(dict.fromkeys(concerns))
+        return merged(self._in(Scene(places, authorship), 0))
 
-    def _danger(self, index: int, places: Places) -> str | None:
-        call = self.calls[index]
-        if call.program == "git":
-            return git.danger(call, self.calls[:index])
-        return deletes.danger(call, places) if call.program in deletes.DELETERS else disks.danger(call)
+    def _in(self, scene: Scene, depth: int) -> Iterator[Concern]:
+        yield from self.concerns
+        case, calls, lookups = self.case, self.calls, Lookups(scene.places, scene.deadline)
+        if not all(is_literal(it.cwd, *it.words) for it in self.suspects):
+            # If real names make it too long to follow, their stand-ins are judged, which can only ask more.
+            with suppress(*_FAILURES):
+                calls = Trace(case.command, case.cwd, case.environment, lookups).calls
+            lookups = Lookups(scene.places, scene.deadline)
+        written = {(it.cwd, *it.words) for it in self.suspects}
+        seen: set[tuple[object, ...]] = set()
+        for call in calls:
+            key = (call.cwd, *call.words)
+            repeated = (*key, call.replaces, len(call.succeeded)) in seen and call.program != "git"
+            seen.add((*key, call.replaces, len(call.succeeded)))
+            subjects = [_subject(call, case) if key in written else case.command.strip()]
+            try:
+                if _is_suspect(call) and not repeated and not case.allows(call):
+                    if harm := _danger(call, scene, lookups):
+                        yield Concern("ask", str(call), harm, subjects)
+                    elif call.program == "git" and (script := aliases.script_for(Command.of(call), scene)):
+                        if depth >= _MAX_ALIASES:
+                            raise UnclearError(f"it is an alias over {_MAX_ALIASES} deep")
+                        inner = review(replace(case, command=script, cwd=call.cwd))._in(scene, depth + 1)
+                        yield from (replace(it, subjects=subjects) for it in inner)
+                lookups.passed(call)
+                scene.passed(call)
+            except _FAILURES as error:
+                yield Concern("unclear", str(call), Harm(f"cannot be judged: {error}"), subjects)
 
 
 def review(case: Case) -> Review:
-    rules = case.rules
+    def unclear(text: str, call: Call | None = None) -> Concern:
+        return Concern("unclear", str(call or ""), Harm(text), [case.command.strip()])
+
     try:
         if len(case.command) > MAX_CHARACTERS:
             raise UnclearError(f"it is longer than {MAX_CHARACTERS:,} characters")
         # In a here-document, the grammar goes back to the start of the line for each expansion.
-        if (
-            sum((line.count("$") + line.count("<<")) * len(line) for line in case.command.split("\n"))
-            > _MAX_EFFORT
-        ):
+        if sum((it.count("$") + it.count("<<")) * len(it) for it in case.command.split("\n")) > _MAX_EFFORT:
             raise UnclearError("it has thousands of expansions on one line")
         trace = Trace(case.command, case.cwd, case.environment)
-    except (UnclearError, OSError, ValueError) as error:
-        return Review(case, [Concern("unclear", f"The command cannot be followed: {error}.")])
+    except _FAILURES as error:
+        return Review(case, _unread(case, unclear(f"The command cannot be followed: {error}")))
     except RecursionError:
-        return Review(case, [Concern("unclear", "The command is nested too deeply.")])
+        return Review(case, _unread(case, unclear("The command is nested too deeply")))
 
-    def is_allowed(call: Call) -> bool:
-        return any(permits(rule, call) for rule in rules.allow)
-
-    concerns = [concern for call in trace.calls for concern in _by_rule(call, rules)]
+    concerns = [concern for call in trace.calls for concern in _by_rule(call, case)]
     concerns += [
-        Concern("unclear", f"`{call}`: what it runs is known only when it runs.")
-        for call in trace.hidden
-        if not is_allowed(call)
+        unclear("runs code that is known only when it runs", it) for it in trace.hidden if not case.allows(it)
     ]
-    if any(_names_a_suspect(text, rules) for text in trace.unparsed):
-        concerns.append(Concern("unclear", "The command does not parse as bash."))
-    suspects = [index for index, call in enumerate(trace.calls) if _is_suspect(call) and not is_allowed(call)]
-    return Review(case, list(dict.fromkeys(concerns)), trace.calls, suspects)
+    if any(_names_a_suspect(text, case.rules) for text in trace.unparsed):
+        concerns += _unread(case, unclear("The command does not parse as bash"))
+    suspects = [call for call in trace.calls if _is_suspect(call) and not case.allows(call)]
+    return Review(case, merged(concerns), trace.calls, suspects, trace.in_background)
 
 
-def _by_rule(call: Call, rules: Rules) -> Iterator[Concern]:
-    for rule in rules.deny:
+def _unread(case: Case, concern: Concern) -> list[Concern]:
+    """The user is about to be asked, and should know if a rule of theirs may be at stake."""
+    named = _words(case.command[:MAX_CHARACTERS]) if case.rules.deny else set()
+    rules = [it for it in case.rules.deny if "".join(it.casefold().split()[:1]) in named]
+    return [concern, *(replace(concern, harm=Harm(f'It may match the deny rule "{it}"')) for it in rules)]
+
+
+def _danger(call: Call, scene: Scene, lookups: Lookups) -> Harm | None:
+    if call.program == "git":
+        return commands.danger(call, scene)
+    if disks.WRITERS.fullmatch(call.program) and (text := disks.danger(call)):
+        return Harm(text)
+    return deletes.danger(call, scene, lookups) if deletes.may_delete(call) else None
+
+
+def _subject(call: Call, case: Case) -> str:
+    """The call alone if its words say all, so that an answer holds in another chain too."""
+    if not is_literal(call.cwd, *call.words) or call.program == ">":
+        return case.command.strip()
+    if (folder := Path(os.path.normpath(call.cwd))) == Path(case.cwd):
+        return call.text
+    inside = folder.relative_to(case.cwd) if folder.is_relative_to(case.cwd) else folder
+    return f"{Call(['cd', inside.as_posix()], '').text} && {call.text}"
+
+
+def _by_rule(call: Call, case: Case) -> Iterator[Concern]:
+    for rule in case.rules.deny:
         if catches(rule, call):
-            yield Concern("deny", f'`{call}` matches the deny rule "{rule}".')
-    for rule in rules.ask:
+            yield Concern("deny", str(call), Harm(f'matches the deny rule "{rule}"'))
+    for rule in case.rules.ask:
         if catches(rule, call):
-            yield Concern("ask", f'`{call}` matches the ask rule "{rule}".')
+            yield Concern("ask", str(call), Harm(f'matches the ask rule "{rule}"'), [_subject(call, case)])
 
 
 def _is_suspect(call: Call) -> bool:
     if call.program == "git":
-        return git.may_lose_work(call)
-    return call.program in deletes.DELETERS or bool(disks.WRITERS.fullmatch(call.program))
+        return (action := Command.of(call).action) in commands.ACTIONS or action not in ("", *aliases.OWN)
+    return deletes.may_delete(call) or bool(disks.WRITERS.fullmatch(call.program))
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[\w.+-]+", re.sub(r"""['"\\]""", "", text).casefold()))
 
 
 def _names_a_suspect(text: str, rules: Rules) -> bool:
     """The grammar fails on some sound bash, which is no reason to stop a command that names nothing risky."""
-    bare = re.sub(r"""['"\\]""", "", text)
     risky = {"git", "eval", *SHELLS, *deletes.DELETERS}
-    programs = Rules.model_construct(ask=[], deny=["".join(it.split()[:1]) for it in rules.ask + rules.deny])
-    return bool(re.search(r"/dev/(?!null)", bare)) or any(
-        call.program in risky or _is_suspect(call) or any(_by_rule(call, programs))
-        for call in (Call([word], "") for word in set(re.findall(r"[\w.+-]+", bare)))
+    programs = ["".join(it.split()[:1]) for it in rules.ask + rules.deny]
+    return bool(re.search(r"/dev/(?!null)", text)) or any(
+        call.program in risky or _is_suspect(call) or any(catches(it, call) for it in programs)
+        for call in (Call([word], "") for word in _words(text))
     )

@@ -5,14 +5,14 @@ import re
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from piplug.bash import Node, parse, text_of
-from piplug_guard.calls import NAME, UNKNOWN, Call, Options, UnclearError
-from piplug_guard.git import STASHED, Command
-from piplug_guard.outputs import LISTED, output_of
-from piplug_guard.words import BREAK, Expander
-from piplug_guard.wrappers import Script, run_by, script_of
+from piplug_guard.shell.calls import LISTED, NAME, UNKNOWN, Call, Options, UnclearError
+from piplug_guard.shell.git import Command
+from piplug_guard.shell.listings import Listings
+from piplug_guard.shell.outputs import output_of
+from piplug_guard.shell.words import BREAK, Expander
+from piplug_guard.shell.wrappers import Script, run_by, script_in, script_of
 
 MAX_DEPTH = 50
 MAX_STEPS = 20_000
@@ -23,6 +23,14 @@ State = frozenset[tuple[str, str]]
 States = frozenset[State]
 _NONE: States = frozenset()
 _STACK = "directory stack"
+_SUCCEEDED = "succeeded calls"
+# What these achieve can make a later command harmless.
+_SAVING = ("add", "branch", "checkout", "commit", "merge", "push", "stash", "switch", "tag")
+# By custom, a variable of this name holds the program of this name.
+_PROGRAM_VARIABLE = re.compile(
+    r'"?\$\{?(PYTHON3?|PIP|PYTEST|UV|NODE|NPM|YARN|PNPM|CARGO|GO|JAVA|RUBY|MAKE|CMAKE|CC|CXX|GIT|RM)\}?"?'
+)
+_MAX_ROUNDS = 500
 _SEQUENCES = ("program", "compound_statement", "do_group", "else_clause", "variable_assignments")
 _SUBSHELLS = ("subshell", "command_substitution", "process_substitution")
 
@@ -37,17 +45,24 @@ class _Result:
 
     @property
     def either(self) -> States:
-        return self.ok | self.failed
+        return _least_achieved(self.ok | self.failed)
 
 
 class Trace:
     """`calls` has each layer of a wrapped command. A redirection to a file is a call of `>`."""
 
-    def __init__(self, script: str, cwd: str, environment: Mapping[str, str]) -> None:
+    def __init__(
+        self, script: str, cwd: str, environment: Mapping[str, str], listings: Listings | None = None
+    ) -> None:
+        """With `listings`, the real results of `find`, `ls` and the like replace their stand-ins."""
         self.calls: list[Call] = []
         self.unparsed: list[str] = []
         self.hidden: list[Call] = []
         """Calls that run a program or a script whose text cannot be known."""
+        self.in_background = False
+        """Whether it starts something that may outlive it."""
+        self._listings = listings
+        self._piped = UNKNOWN
         self._environment = environment
         self._functions: dict[str, Node] = {}
         self._made = {cwd}
@@ -99,7 +114,9 @@ class Trace:
             case kind if kind in _SEQUENCES:
                 return self._sequence(children, here, stdin)
             case kind if kind in _SUBSHELLS:
-                return _Result(here, here, self._sequence(children, here, stdin).output)
+                printed = self._sequence(children, here, stdin).output
+                self._piped = printed if kind == "process_substitution" else self._piped
+                return _Result(here, here, printed)
             case "variable_assignment":
                 return _Result(frozenset({_with(state, self._assignment(node, state))}), output="")
             case "declaration_command":
@@ -114,6 +131,11 @@ class Trace:
             case "if_statement" | "elif_clause":
                 return self._if(children, here, stdin)
             case "while_statement" | "c_style_for_statement":
+                if self._listings and stdin.endswith("\n") and _reads_lines(children[0]):
+                    rounds = [
+                        self._sequence(children, here, line).either for line in stdin.splitlines() if line
+                    ]
+                    return _Result(states := here.union(*rounds), states)
                 # Twice, because the second round starts from what the first has changed.
                 once = self._sequence(children, here, stdin).either | here
                 states = self._sequence(children, once, stdin).either | once
@@ -133,7 +155,7 @@ class Trace:
             result = self._reach(node, before, states, stdin)
             printed.append(result.output)
             if node.next_sibling and node.next_sibling.type == "&":
-                result = _Result(before)
+                result, self.in_background = _Result(before), True
         return replace(result, output="".join(printed))
 
     def _list(self, node: Node, states: States, stdin: str, extra: Sequence[Node]) -> _Result:
@@ -149,7 +171,8 @@ class Trace:
                 link, taken, result.either or states, stdin, *(extra if link == links[0][1] else ())
             )
             if both:
-                result = _Result(last.ok, last.failed | result.failed, result.output + last.output)
+                failed = _least_achieved(last.failed | result.failed)
+                result = _Result(last.ok, failed, result.output + last.output)
             else:
                 result = _Result(last.ok | result.ok, last.failed, UNKNOWN if last.output else result.output)
         return result
@@ -169,7 +192,14 @@ class Trace:
         expander, states = self._expander(state), frozenset({state})
         values = [word for it in node.children_by_field_name("value") for word in expander.words(it)]
         name, body = text_of(node.named_children[0]), node.named_children[-1]
-        for value in values or [UNKNOWN]:
+        if self._listings:
+            here = Call(["for"], dict(state)["PWD"])
+            if (
+                len(real := [it for word in values for it in self._listings.matches(here, word)])
+                < _MAX_ROUNDS
+            ):
+                values = real
+        for value in values or ([] if node.child_by_field_name("value") else [UNKNOWN]):
             each = {name: value.replace("*", NAME)}
             states = self._run(body, frozenset(_with(it, each) for it in states), stdin).either or states
         return _Result(states, states)
@@ -178,7 +208,7 @@ class Trace:
         here, body = frozenset({state}), node.child_by_field_name("body")
         redirects = [*(it for it in node.named_children if it != body), *extra]
         if body is None:
-            self._redirect(redirects, state, stdin)
+            self._redirect(redirects, state, stdin, replaces=True)
             return _Result(here, here)
         result = self._run(body, here, stdin, redirects)
         # The grammar keeps the rest of a here-document's line inside the redirection.
@@ -190,7 +220,9 @@ class Trace:
                     result = _Result(last.ok, last.failed | result.failed, last.output)
         return result
 
-    def _redirect(self, nodes: Iterable[Node], state: State, stdin: str) -> tuple[str, list[str]]:
+    def _redirect(
+        self, nodes: Iterable[Node], state: State, stdin: str, *, replaces: bool = False
+    ) -> tuple[str, list[str]]:
         """The input that these give, and the arguments that the grammar has taken for part of them."""
         arguments: list[str] = []
         for node in nodes:
@@ -208,7 +240,10 @@ class Trace:
                 if any(it.type == "<" for it in node.children):
                     source = node.named_children[-1]
                     stdin = expander.run(source) if source.type == "process_substitution" else UNKNOWN
-                else:
+                elif words[0] != "/dev/null" and node.children[-2].type != ">&":
+                    empties = replaces and node.children[0].type in (">", ">|")
+                    self.calls.append(Call([">", words[0]], dict(state)["PWD"], replaces=empties))
+                elif words[0] != "/dev/null" and not words[0].isdigit():
                     self.calls.append(Call([">", words[0]], dict(state)["PWD"]))
                 arguments += words[1:]
         return stdin, arguments
@@ -237,10 +272,13 @@ class Trace:
                 self._run(child, here, stdin)
             else:
                 words += expander.words(child)
-        stdin, more = self._redirect(redirects, state, stdin)
+                if words == [UNKNOWN] and (named := _PROGRAM_VARIABLE.fullmatch(text_of(child))):
+                    words = [UNKNOWN if named[1] in variables else named[1].lower()]
+        stdin, more = self._redirect(redirects, state, stdin, replaces=_prints_nothing_new(words))
         if not words:
             return _Result(here, here)
-        return self._call(Call(words + more, variables["PWD"], variables, stdin), state)
+        succeeded = [self.calls[int(it)] for it in variables.get(_SUCCEEDED, "").split() if it.isdigit()]
+        return self._call(Call(words + more, variables["PWD"], variables, stdin, succeeded), state)
 
     def _call(self, call: Call, state: State, layers: int = 0) -> _Result:
         if layers > MAX_DEPTH:
@@ -263,6 +301,9 @@ class Trace:
                 return _Result(_NONE, output="")
             case "eval":
                 return self._script(call, " ".join(arguments), state)
+            case "source" | "." if arguments:
+                if (text := script_in(arguments[0], call, self._piped)) is not None:
+                    return self._script(call, text, state)
             case "trap":
                 self._traps += [(handler, state) for handler in Options.of(arguments).operands[:1]]
             case "set" | "shift" if call.words[0] == "shift" or Options.of(arguments, ["-o"]).operands:
@@ -272,13 +313,15 @@ class Trace:
             case "printf" if arguments[:1] == ["-v"]:
                 here = frozenset({_with(state, dict.fromkeys(arguments[1:2], UNKNOWN))})
             case "mkdir":
-                self._made.update(os.path.normpath(Path(call.cwd, it)) for it in arguments)
+                self._made.update(os.path.normpath(call.path(it)) for it in arguments)
                 return _Result(here, output="")
             case "{" | "!" if arguments:  # after `time`, the grammar takes these for words
                 return self._call(replace(call, words=arguments), state, layers + 1)
-            case "git" if (git := Command.of(call)).stashes_everything:
-                return _Result(frozenset({_with(state, {STASHED: str(git.cwd)})}), here)
-        for inner in run_by(call):
+        achieved = here
+        if call.program == "mv" or (call.program == "git" and Command.of(call).action in _SAVING):
+            numbers = f"{dict(state).get(_SUCCEEDED, '')} {len(self.calls) - 1} "
+            achieved = frozenset({_with(state, {_SUCCEEDED: numbers})})
+        for inner in run_by(call, self._listings, self._piped):
             if isinstance(inner, Script):
                 start = {**call.variables, **_positional(inner.arguments), "PWD": call.cwd}
                 self._script(call, inner.text, frozenset(start.items()))
@@ -286,7 +329,8 @@ class Trace:
                 result = self._call(inner, state, layers + 1)
                 if call.program in ("builtin", "command", "time"):
                     return result
-        return _Result(here, here, output_of(call))
+        listed = self._listings.output(call) if self._listings else None
+        return _Result(achieved, here, output_of(call) if listed is None else listed)
 
     def _script(self, runner: Call, text: str, state: State) -> _Result:
         here, text = frozenset({state}), script_of(text).replace(BREAK, " ")
@@ -304,8 +348,7 @@ class Trace:
             target = operands[0] if operands else variables.get("HOME", UNKNOWN)
             target = variables["OLDPWD"] if target == "-" else target
             stack += BREAK + call.cwd if call.words[0] == "pushd" else ""
-        path = UNKNOWN if UNKNOWN in call.cwd + target else os.path.normpath(Path(call.cwd, target))
-        path = os.path.normpath(target) if target.startswith("/") and UNKNOWN not in target else path
+        path = UNKNOWN if UNKNOWN in call.path(target) else os.path.normpath(call.path(target))
         moved = frozenset({_with(state, {"PWD": path, "OLDPWD": call.cwd, _STACK: stack})})
         certain = NAME in path or path in self._made or os.path.isdir(path)  # noqa: PTH112
         return _Result(moved, _NONE if certain else frozenset({state}), "")
@@ -320,6 +363,35 @@ class Trace:
 
 def _with(state: State, changes: Mapping[str, str]) -> State:
     return frozenset((dict(state) | dict(changes)).items())
+
+
+def _least_achieved(states: States) -> States:
+    """Of states that differ only in what has succeeded, one that counts on what all of them have."""
+    if len(states) < 2:
+        return states
+    groups: dict[State, list[str]] = {}
+    for state in states:
+        variables = dict(state)
+        numbers = variables.pop(_SUCCEEDED, "")
+        groups.setdefault(frozenset(variables.items()), []).append(numbers)
+    shared = {state: set.intersection(*(set(it.split()) for it in each)) for state, each in groups.items()}
+    return frozenset(
+        _with(state, {_SUCCEEDED: " ".join(sorted(numbers, key=lambda it: (len(it), it)))})
+        if numbers
+        else state
+        for state, numbers in shared.items()
+    )
+
+
+def _reads_lines(condition: Node) -> bool:
+    name = condition.child_by_field_name("name")
+    return name is not None and text_of(name) == "read"
+
+
+def _prints_nothing_new(words: Sequence[str]) -> bool:
+    if words[:2] == ["git", "show"]:
+        return any(":" in it and not it.startswith("-") for it in words[2:])
+    return words in ([], [":"], ["true"], ["cat", "/dev/null"], ["echo", "-n"], ["printf", ""])
 
 
 def _positional(words: Sequence[str]) -> dict[str, str]:

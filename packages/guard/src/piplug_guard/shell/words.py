@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from piplug.bash import Node, parse, text_of, unescape
-from piplug_guard.calls import NAME, UNKNOWN, UnclearError
+from piplug_guard.shell.calls import NAME, UNKNOWN, UnclearError
 
 MAX_WORDS = 1_000
 

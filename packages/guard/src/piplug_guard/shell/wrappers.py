@@ -5,13 +5,16 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
-from pathlib import Path
 
-from piplug_guard.calls import FOUND, UNKNOWN, Call, Options
-from piplug_guard.git import Command
-from piplug_guard.outputs import SETUP, found_by
+from piplug_guard.shell.calls import FOUND, UNKNOWN, Call, Options
+from piplug_guard.shell.find import Search
+from piplug_guard.shell.git import Command
+from piplug_guard.shell.listings import Listings
+from piplug_guard.shell.outputs import DOWNLOAD, SETUP
 
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
+_INTERPRETERS = re.compile(r"python[\d.]*|node|bun|deno|ruby|perl|php|pwsh")
+_PIPE = "/dev/fd/"
 # Each with its options that take a value, and the number of operands before the command.
 _PREFIXES = {
     "builtin": ("", 0),
@@ -68,7 +71,8 @@ class Script:
     """From `$0` on."""
 
 
-def run_by(call: Call) -> Iterator[Call | Script]:
+def run_by(call: Call, listings: Listings | None, piped: str) -> Iterator[Call | Script]:
+    """`piped` is what the latest `<(…)` prints."""
     program = call.program
     if (pair := " ".join([program, *call.arguments[:1]])) in _PREFIXES:
         yield from _prefixed(call, pair, call.arguments[1:])
@@ -79,7 +83,9 @@ def run_by(call: Call) -> Iterator[Call | Script]:
     elif (program == "runuser" or pair in ("mise exec", "mise x")) and "--" in call.arguments[:-1]:
         yield replace(call, words=call.arguments[call.arguments.index("--") + 1 :])
     elif program in SHELLS:
-        yield from _shell(call)
+        yield from _shell(call, piped)
+    elif _INTERPRETERS.fullmatch(program):
+        yield from _downloaded(call, piped)
     elif program in ("su", "runuser", "script"):
         yield from map(Script, Options.of(call.arguments, ["-c", "--command"]).values("-c", "--command"))
     elif program == "watch":
@@ -87,7 +93,7 @@ def run_by(call: Call) -> Iterator[Call | Script]:
     elif program in ("xargs", "parallel"):
         yield from _each_input(call)
     elif program == "find":
-        yield from _each_found(call)
+        yield from _each_found(call, listings)
     elif program in ("fd", "fdfind"):
         yield from _each_match(call)
     elif program == "git":
@@ -95,7 +101,22 @@ def run_by(call: Call) -> Iterator[Call | Script]:
 
 
 def script_of(text: str) -> str:
-    return "" if text == SETUP else text
+    return "" if text == SETUP else text.replace(DOWNLOAD, UNKNOWN)
+
+
+def script_in(file: str, call: Call, piped: str) -> str | None:
+    """The text of a script file that is really a pipe."""
+    if file in ("-", "/dev/stdin", f"{_PIPE}0"):
+        return call.stdin
+    return piped if file.startswith(_PIPE) else None
+
+
+def _downloaded(call: Call, piped: str) -> Iterator[Script]:
+    """Other languages are not read, but a program that comes straight from a server is worth a question."""
+    options = Options.of(call.arguments, ["-c", "-e", "-m", "-p", "-r", "--eval"], leading=True)
+    given = options.values("-c", "-e", "-m", "-p", "-r", "--eval")
+    if DOWNLOAD in (given or [script_in("".join(options.operands[:1]) or "-", call, piped) or ""]):
+        yield Script(UNKNOWN)
 
 
 def _prefixed(call: Call, name: str, arguments: Sequence[str]) -> Iterator[Call | Script]:
@@ -113,16 +134,16 @@ def _prefixed(call: Call, name: str, arguments: Sequence[str]) -> Iterator[Call 
     else:
         settings = list(takewhile(re.compile(r"\w+=|-$").match, words))
         variables = {**call.variables, **dict(it.split("=", 1) for it in settings if it != "-")}
-        cwd = str(Path(call.cwd, *options.values(*_CHDIR.get(name, ()))))
+        cwd = call.path(*options.values(*_CHDIR.get(name, ())))
         if name == "sudo" and options.has("-i", "--login"):
             cwd = UNKNOWN
         if command := words[len(settings) :]:
-            yield Call(command, cwd, variables, call.stdin)
+            yield replace(call, words=command, cwd=cwd, variables=variables)
         elif name == "sudo" and options.has("-i", "-s", "--login", "--shell"):
             yield Script(call.stdin)
 
 
-def _shell(call: Call) -> Iterator[Script]:
+def _shell(call: Call, piped: str) -> Iterator[Script]:
     words = [re.sub(r"^\+(?=[a-zA-Z]+$)", "-", word) for word in call.arguments]
     options = Options.of(words, ["-o", "-O", "--rcfile", "--init-file"], leading=True)
     operands = options.operands
@@ -130,10 +151,10 @@ def _shell(call: Call) -> Iterator[Script]:
         yield Script("".join(operands[:1]), operands[1:])
     elif options.has("-n", "--version", "--help"):
         return
-    elif options.has("-s") or not operands or operands[0] in ("-", "/dev/stdin"):
+    elif options.has("-s") or not operands:
         yield Script(call.stdin, [call.program, *operands])
-    elif operands[0].startswith("/dev/fd/"):
-        yield Script(UNKNOWN)
+    elif (text := script_in(operands[0], call, piped)) is not None:
+        yield Script(text, operands)
 
 
 def _each_input(call: Call) -> Iterator[Call | Script]:
@@ -141,33 +162,39 @@ def _each_input(call: Call) -> Iterator[Call | Script]:
     words = list(takewhile(lambda word: word != ":::", options.operands))
     text = UNKNOWN if options.has("-a", "--arg-file") else call.stdin
     marks = options.values("-I", "-J", "-i", "--replace")
-    items = options.operands[len(words) + 1 :] or (text.splitlines() if marks else text.split())
+    by_line = marks or options.has("-0", "--null", "-d", "--delimiter") or call.program == "parallel"
+    items = options.operands[len(words) + 1 :] or (text.splitlines() if by_line else text.split())
     if call.program == "parallel":
         line = " ".join(words)
         line = line if "{}" in line else f"{line} {{}}"
         yield from (Script(line.replace("{}", shlex.quote(it) if words else it)) for it in items)
     elif words and marks:
-        for item in items or [UNKNOWN]:
+        for item in filter(None, items or [UNKNOWN]):
             yield replace(call, words=[it.replace(marks[-1] or "{}", item) for it in words], stdin="")
     elif words:
         yield replace(call, words=[*words, *items], stdin="")
 
 
-def _each_found(call: Call) -> Iterator[Call]:
-    rest = iter(call.arguments)
-    for word in rest:
-        if word in ("-exec", "-execdir", "-ok", "-okdir"):
-            words = list(takewhile(lambda it: it not in (";", "+"), rest))
-            for path in found_by(call) if words else ():
-                if word.endswith("dir"):
-                    yield replace(call, words=words, cwd=str(Path(call.cwd, path.removesuffix("*"))))
-                else:
-                    yield replace(call, words=[it.replace("{}", path) for it in words])
+def _each_found(call: Call, listings: Listings | None) -> Iterator[Call]:
+    search = Search.of(call)
+    for place, (action, *words) in search.commands():
+        paths = listings.found(search, place) if listings else search.stand_ins()
+        if action.endswith("dir"):
+            for path in paths:
+                folder, _, name = path.rstrip("/").rpartition("/")
+                inside = [it.replace("{}", f"./{name}") for it in words]
+                yield replace(call, words=inside, cwd=call.path(folder))
+        elif words[0] == "rm" and words[-1] == "{}" and paths:
+            yield replace(call, words=[*words[:-1], *paths])
+        else:
+            yield from (replace(call, words=[it.replace("{}", path) for it in words]) for path in paths)
 
 
 def _each_match(call: Call) -> Iterator[Call]:
     search = list(takewhile(lambda it: it not in _FD_RUNS, call.arguments))
     if words := list(takewhile(lambda it: it != ";", call.arguments[len(search) + 1 :])):
         words += [] if any("{" in it for it in words) else ["{}"]
-        for root in Options.of(search, _FD.split()).operands[1:] or ["."]:
-            yield replace(call, words=[it.replace("{}", f"{root}/{FOUND}") for it in words])
+        options = Options.of(search, _FD.split())
+        endings = [f".{it.lstrip('.')}" for it in options.values("-e", "--extension")] or [""]
+        for path in (f"{root}/{FOUND}{end}" for root in options.operands[1:] or ["."] for end in endings):
+            yield replace(call, words=[it.replace("{}", path) for it in words])

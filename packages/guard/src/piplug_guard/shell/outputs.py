@@ -2,11 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
-from itertools import dropwhile, takewhile
+from itertools import dropwhile
 from pathlib import Path
 
-from piplug_guard.calls import FOUND, NAME, UNKNOWN, Call, Options
+from piplug_guard.shell.calls import FOUND, FRESH, LISTED, NAME, REVISION, UNKNOWN, Call, Options, is_literal
+from piplug_guard.shell.find import Search
 
 _ONE_NAME = ("basename", "date", "hostname", "id", "nproc", "seq", "uname", "uuidgen", "whoami")
 # `eval "$(pyenv init -)"` only sets the shell up.
@@ -15,14 +15,9 @@ _SHELL_SETUP = re.compile(
     r"|opam|pdm|pixi|poetry|ssh-agent"
 )
 SETUP = f"{UNKNOWN}setup"
-FRESH = f"{NAME}.new"
-"""Ends the name of what `mktemp` has just made."""
-LISTED = f"{NAME}*{NAME}"
-"""Every name in a folder, as `ls` gives them."""
+DOWNLOAD = f"{UNKNOWN}download"
+_NAMING = ("merge-base", "describe", "symbolic-ref")
 _DOTENV = re.compile(r"(.*/)?\.env(\.\w+)*")
-_FIND_TESTS = re.compile(
-    r"-(i?(name|path|regex|wholename)|[acm](time|min)|newer\w*|empty|size|user|perm|xtype)"
-)
 
 
 def output_of(call: Call) -> str:
@@ -38,16 +33,22 @@ def output_of(call: Call) -> str:
             return call.cwd
         case "mktemp":
             return _temporary(call)
-        case "find" if "-printf" not in call.words and not any(it.startswith("-exec") for it in call.words):
-            return "\n".join(found_by(call))
+        case "find" if (search := Search.of(call)).only_prints:
+            return "\n".join(search.stand_ins())
+        case "curl" | "wget":
+            return DOWNLOAD
         case "ls" if options.has("-d") and operands:
             return "\n".join(operands)
+        case "ls" if {*operands} <= {".", "./"}:
+            return LISTED
         case "ls":
-            return LISTED if {*operands} <= {".", "./"} else NAME
+            return "\n".join(it.replace("*", NAME) if "*" in it else NAME for it in operands)
         case "dirname" if len(operands) == 1 and UNKNOWN not in operands[0]:
             return posixpath.dirname(operands[0].rstrip("/")) or "."
+        case "basename" if operands and is_literal(*operands) and not options.given:
+            return posixpath.basename(operands[0].rstrip("/")).removesuffix("".join(operands[1:2]))
         case "realpath" | "readlink" if len(operands) == 1 and (program == "realpath" or options.has("-f")):
-            return operands[0] if UNKNOWN in operands[0] else str(Path(call.cwd, operands[0]).resolve())
+            return operands[0] if UNKNOWN in operands[0] else str(Path(call.path(operands[0])).resolve())
         case "which" | "command" if len(operands) == 1:
             return f"{UNKNOWN}/{operands[0]}"
         case "git" if call.arguments == ["rev-parse", "--show-toplevel"]:
@@ -55,39 +56,43 @@ def output_of(call: Call) -> str:
             return next((str(it) for it in folders if (it / ".git").exists()), UNKNOWN)
         case "git" if operands == ["ls-files"]:
             return f"./{FOUND}"
-        case "git" if operands == ["rev-parse", "HEAD"] and all(it == "--short" for it, _ in options.given):
-            return NAME
+        case "git" if _names_a_revision(options):
+            return REVISION
         case "cat" | "grep" if len(operands) == 1 + (program == "grep") and _DOTENV.fullmatch(operands[-1]):
             return f"_={UNKNOWN}"
+        case "tee":
+            return call.stdin
         case "xargs" if not call.arguments:
             return call.stdin.replace("\n", " ")
         case "cat" | "sort" | "uniq" | "tac" if re.fullmatch(r"[+\d]*", "".join(operands)):
             return call.stdin
         case "head" | "tail" if re.fullmatch(r"[+\d]*", "".join(operands)):
             return call.stdin.replace(LISTED, NAME)
-        case "grep" if len(operands) == 1 and not options.has("-o", "-r", "-R", "-e", "-f"):
-            return call.stdin if options.has("-v", "--invert-match") else _some_of(call.stdin)
+        case "grep" if len(operands) == 1 and not options.has("-o", "-r", "-R", "-e", "-f", "-l", "-n", "-c"):
+            return _matching(call.stdin, options)
+    if operands[:1] in (["completion"], ["completions"]):
+        return SETUP
     return NAME if program in _ONE_NAME else SETUP if _SHELL_SETUP.fullmatch(program) else UNKNOWN
 
 
-def _some_of(lines: str) -> str:
-    return lines.replace(LISTED, NAME).replace(f"{FOUND}*", FOUND)
+def _names_a_revision(options: Options) -> bool:
+    action, *rest = options.operands or [""]
+    return action in _NAMING or (action == "rev-parse" and bool(rest)) or options.has("--show-current")
 
 
-def found_by(call: Call) -> Sequence[str]:
-    """What stands for the results of a `find`. With no test, that is all that its folders hold."""
-    words = list(dropwhile(lambda word: word in ("-H", "-L", "-P", "-E", "-x"), call.arguments))
-    roots = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words)) or ["."]
-    tests = [
-        (test, value)
-        for before, test, value in zip(["", *words], words, [*words[1:], ""], strict=False)
-        if before not in ("!", "-not") and value != "*"
-    ]
-    selective = ("-type", "l") in tests or any(_FIND_TESTS.fullmatch(test) for test, _ in tests)
-    pattern = "" if selective else "*"
-    if ("-name", ".git") in tests and not {"-prune", "-mindepth"} & {*words}:
-        pattern = ".git"
-    return [f"{root}/{FOUND}{pattern}" for root in roots]
+def _matching(lines: str, options: Options) -> str:
+    """The lines that grep lets through, or more of them where its pattern is not a simple one."""
+    inverted, pattern = options.has("-v", "--invert-match"), options.operands[0]
+    if not is_literal(lines):
+        return lines if inverted else lines.replace(LISTED, NAME).replace(f"{FOUND}*", FOUND)
+    choices = pattern.split("|" if options.has("-E") else r"\|")
+    if {name for name, _ in options.given} - {"-v", "--invert-match", "-E", "-i"} or not all(
+        re.fullmatch(r"\^?\*?([\w /@:,=-]|\\[.*]|\.\*?)*\$?", it) and it.count("*") < 3 for it in choices
+    ):
+        return lines
+    pattern = "|".join(re.sub(r"^(\^?)\*", r"\1\\*", it) for it in choices)
+    wanted = re.compile(pattern, re.IGNORECASE if options.has("-i") else 0)
+    return "\n".join(line for line in lines.splitlines() if bool(wanted.search(line)) != inverted) + "\n"
 
 
 def _temporary(call: Call) -> str:

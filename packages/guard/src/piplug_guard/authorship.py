@@ -1,0 +1,142 @@
+"""What the model itself made in this session.
+
+A file is the model's if it was last written while one of the model's calls ran, and it held no unsaved work
+of anyone else's before. Whatever is not known counts as the user's.
+"""
+
+import os
+import time
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from piplug_guard.places import folded, is_within
+
+SECOND = 1_000_000
+COMMITTED = "committed"
+
+
+def now() -> int:
+    """Every time here is in microseconds, which JavaScript's numbers still hold exactly."""
+    return time.time_ns() // 1_000
+
+
+class Mark(NamedTuple):
+    """What is known about a path. A folder's mark holds for all in it that has none of its own.
+
+    - `surveyed`: all of the user's unsaved work in this folder was marked at `time`.
+    - `user`: it held such work at `time`. `moved` is the same, for where the model has moved it to.
+    - `new`: one of the model's calls created it. `log` is the same, for a file that is still being written.
+    """
+
+    kind: Literal["surveyed", "user", "moved", "new", "log"]
+    time: int
+    base: str | None = None
+    """The file's blob in HEAD at the time. Once HEAD has another, the user's work has been committed."""
+
+    @property
+    def is_users(self) -> bool:
+        return self.kind in ("user", "moved")
+
+
+class Span(NamedTuple):
+    """The time during which one call ran."""
+
+    start: int
+    end: int
+    copies: bool = False
+    """Whether it unpacks or copies, and so makes files that carry an older time."""
+
+
+class Notes(BaseModel):
+    """One session entry: what has been learned since the last."""
+
+    version: Literal[1] = 1
+    marks: dict[str, Mark] = {}
+    spans: list[Span] = []
+    branches: dict[str, int] = {}
+    """The branch of each worker's own worktree, with the time of the worker's last call."""
+
+    def add(self, later: "Notes") -> None:
+        self.marks.update(later.marks)
+        self.spans.extend(later.spans)
+        self.branches.update(later.branches)
+
+
+class _Times:
+    def __init__(self) -> None:
+        self._spans: list[tuple[int, int]] = []
+
+    def add(self, start: int, end: int) -> None:
+        while self._spans and self._spans[-1][1] >= start:
+            earlier = self._spans.pop()
+            start, end = min(start, earlier[0]), max(end, earlier[1])
+        self._spans.append((start, end))
+
+    def meets(self, first: int, last: int) -> bool:
+        index = bisect_right(self._spans, last, key=lambda span: span[0])
+        return bool(index) and self._spans[index - 1][1] >= first
+
+
+class Authorship:
+    def __init__(self) -> None:
+        self.notes = Notes()
+        self._writing, self._copying = _Times(), _Times()
+
+    def learn(self, notes: Notes) -> None:
+        self.notes.add(notes)
+        for span in notes.spans:
+            self._writing.add(span.start, span.end)
+            if span.copies:
+                self._copying.add(span.start, span.end)
+
+    def ran_at(self, first: int, last: int | None = None) -> bool:
+        return self._writing.meets(first, last or first)
+
+    def made(self, path: Path, base: str | None = None) -> bool:
+        """Whether all that is unsaved in this file is the model's. `base` is its blob in HEAD now."""
+        try:
+            status = path.lstat()
+        except OSError:
+            return False
+        mark = self.mark_for(path, base)
+        if mark is None or mark.is_users:
+            return False
+        changed = status.st_ctime_ns // 1_000
+        return (
+            mark.kind == "log"
+            or self.ran_at(status.st_mtime_ns // 1_000)
+            or self._copying.meets(changed, changed)
+        )
+
+    def mark_for(self, path: Path, base: str | None = None) -> Mark | None:
+        """The nearest that still holds."""
+        for depth, mark in enumerate(self._marks_above(path)):
+            committed = not depth and None not in (base, mark.base) and base != mark.base
+            if mark.base != COMMITTED and not committed:
+                return mark
+        return None
+
+    def is_unchanged(self, path: Path, status: os.stat_result) -> bool:
+        """Whether the file is as the last survey of its folder saw it."""
+        surveys = (it.time for it in self._marks_above(path) if it.kind == "surveyed")
+        return max(status.st_mtime_ns, status.st_ctime_ns) // 1_000 < next(surveys, 0)
+
+    def held_users_work(self, path: Path, before: int) -> bool:
+        """Whether a commit or a stash from that time may have the user's work in this file."""
+        mark = next(self._marks_above(path), None)
+        return mark is None or (mark.is_users and mark.time <= before)
+
+    def marks_within(self, folder: Path) -> Mapping[str, Mark]:
+        key = folded(folder)
+        return {name: mark for name, mark in self.notes.marks.copy().items() if is_within(name, key)}
+
+    def _marks_above(self, path: Path) -> Iterator[Mark]:
+        key = folded(path)
+        while key:
+            if mark := self.notes.marks.get(key):
+                yield mark
+            key = key.rpartition("/")[0]

@@ -1,0 +1,1 @@
+"""Judges git's own commands."""

@@ -1,0 +1,100 @@
+"""Git commands that lose work. The repository is asked only when the answer depends on it."""
+
+from dataclasses import replace
+
+from piplug_guard import history
+from piplug_guard.concerns import Harm, losing
+from piplug_guard.deletes import ONLY_COPY
+from piplug_guard.git import branches, files, stashes
+from piplug_guard.git.case import FORCE, GitCase, real_folder
+from piplug_guard.moves import transfers
+from piplug_guard.scene import Scene
+from piplug_guard.shell.calls import (
+    UNKNOWN,
+    Call,
+    UnclearError,
+    words_in,
+)
+from piplug_guard.shell.git import Command
+
+ACTIONS = words_in(
+    """
+    am apply branch checkout checkout-index cherry-pick clean merge mv push read-tree rebase reflog reset
+    restore revert rm stash submodule switch tag update-ref worktree
+    """
+)
+"""Those that can lose work, with some options."""
+
+
+def danger(call: Call, scene: Scene) -> Harm | None:
+    git = Command.of(call)
+    if UNKNOWN in git.action:
+        raise UnclearError("its git command is known only when it runs")
+    if git.action == "push":
+        return branches.pushing(git)
+    if (folder := real_folder(git, scene)) is None:
+        return None
+    if folder != git.cwd:
+        leading = replace(git.globals, given=[it for it in git.globals.given if it[0] != "-C"])
+        git = replace(git, call=replace(call, cwd=str(folder)), globals=leading)
+    return _harm(GitCase(git, scene))
+
+
+def _harm(case: GitCase) -> Harm | None:
+    git, options, operands = case.git, case.git.options, case.git.options.operands
+    forced = options.has(*FORCE)
+    match git.action:
+        case "reset" if options.has("--hard", "--merge", "--keep"):
+            return branches.resetting(case, git.verb or "HEAD")
+        case "read-tree" if options.has("--reset") and options.has("-u"):
+            return files.discarding(case, source=git.verb or "HEAD")
+        case "checkout-index" if forced and not options.has("--prefix"):
+            return files.discarding(case, operands)
+        case "checkout" | "switch":
+            return _switching(case)
+        case "restore" if not options.has("-S", "--staged") or options.has("-W", "--worktree"):
+            source = [*["HEAD"] * options.has("-S", "--staged"), *options.values("-s", "--source")]
+            return files.reverting(case, operands, "".join(source[-1:]))
+        case "rm" if forced and not options.has("--cached", "-n", "--dry-run"):
+            return files.reverting(case, operands, "HEAD", ONLY_COPY)
+        case "mv" if forced:
+            replaced = case.unsaved.at(target for _, target in transfers(git.call, "mv"))
+            return losing("overwrites work that exists nowhere else", replaced)
+        case "apply" if options.has("-R", "--reverse") and not options.has("--check", "--cached"):
+            diffs = [it for it in case.scene.earlier_git if it.action == "diff"]
+            if diffs and git.verb in ("", "-"):
+                return files.discarding(case, files.paths_among(case, diffs[-1].options.operands), "HEAD")
+        case "merge" | "rebase" | "cherry-pick" | "revert" | "am" if options.has("--abort", "--skip"):
+            return files.aborting(case)
+        case "clean" if not options.has("-n", "--dry-run"):
+            return files.cleaning(case)
+        case "stash" if git.verb in ("drop", "clear"):
+            return stashes.dropping(case)
+        case "branch" | "tag" | "update-ref":
+            return branches.removing_refs(case)
+        case "worktree" if git.verb == "remove":
+            return files.removing_worktree(case, forced)
+        case "submodule" if git.verb in ("deinit", "update") and forced:
+            changes = case.repository.changes(*files.pathspecs(operands[1:]))
+            modules = [it for it in changes if it.kind == "tracked" and it.path.is_dir()]
+            return losing(files.DISCARDS, case.unsaved.among(case.repository, modules))
+        case "reflog" if git.verb == "expire" and {"now", "all"} & {it for _, it in options.given}:
+            lost = history.only_in_reflog(case.scene, case.repository)
+            return losing("forgets work that only the reflog has", lost)
+    return None
+
+
+def _switching(case: GitCase) -> Harm | None:
+    git, options, operands = case.git, case.git.options, case.git.options.operands
+    paths = (git.after_dashes or files.paths_among(case, operands)) if git.action == "checkout" else []
+    if options.has("-b", "-B", "--orphan"):
+        paths = []
+    start = "" if paths and paths == operands else git.verb
+    if paths or options.has("--pathspec-from-file") or options.has("-p", "--patch"):
+        return files.reverting(case, paths or [":/"], start)
+    forced = options.has(*FORCE, "--discard-changes")
+    if forced and (harm := files.discarding(case, source=start or "HEAD")):
+        return harm
+    for name in filter(None, options.values("-B", "-C", "--force-create")):
+        return branches.orphaning(case, [f"refs/heads/{name}"], start or "HEAD")
+    return None

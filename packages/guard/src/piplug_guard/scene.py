@@ -1,0 +1,62 @@
+"""All that a verdict on one call looks at."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from piplug_guard.authorship import Authorship
+from piplug_guard.moves import transfers
+from piplug_guard.places import Places
+from piplug_guard.repository import Deadline, Repository
+from piplug_guard.shell.calls import Call, is_literal
+from piplug_guard.shell.git import Command
+
+
+@dataclass
+class Scene:
+    places: Places
+    authorship: Authorship
+    deadline: Deadline = field(default_factory=Deadline)
+    earlier: list[Call] = field(default_factory=list)
+    """The calls of the same command that come before."""
+    earlier_git: list[Command] = field(default_factory=list)
+    _moves: list[tuple[Path, Path]] = field(default_factory=list)
+    _links: list[tuple[Path, Path]] = field(default_factory=list)
+    _repositories: dict[tuple[object, ...], Repository] = field(default_factory=dict)
+
+    def passed(self, call: Call) -> None:
+        self.earlier.append(call)
+        if call.program == "git":
+            self.earlier_git.append(Command.of(call))
+        self._moves += transfers(call, "mv")
+        if call.program == "ln" and is_literal(*call.words):
+            for _, link in transfers(call, "ln"):
+                written = next(it for it in call.arguments if not it.startswith("-"))
+                self._links.append((Path(call.path(str(link.parent), written)).resolve(), link))
+
+    def through_links(self, path: str) -> str:
+        """The path, once the links that the command has made are there."""
+        for target, link in self._links:
+            if path.startswith(f"{link}/"):
+                path = f"{target}{path.removeprefix(str(link))}"
+        return path
+
+    def origins(self, path: Path) -> Iterator[Path]:
+        """Where what will be at this path, or in it, lies now."""
+        paths = [path]
+        for source, target in reversed(self._moves):
+            for it in paths[:]:
+                if it.is_relative_to(target):
+                    paths.append(source / it.relative_to(target))
+                elif target.is_relative_to(it) or target.match(str(it)):
+                    paths.append(source)
+        yield from dict.fromkeys(paths)
+
+    def repository(self, place: Path | Command) -> Repository:
+        """Each is asked a question once."""
+        found = (
+            Repository(place, self.deadline)
+            if isinstance(place, Path)
+            else Repository.of(place, self.deadline)
+        )
+        return self._repositories.setdefault((found.cwd, *found.env.items()), found)

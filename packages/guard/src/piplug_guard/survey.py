@@ -1,0 +1,82 @@
+"""Marks the unsaved work that is not the model's, before the model can mix its own into it."""
+
+import os
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from piplug.git import looks_secret
+from piplug_guard import generated
+from piplug_guard.authorship import COMMITTED, Authorship, Mark, now
+from piplug_guard.places import folded
+from piplug_guard.repository import Change, Deadline, Repository, enclosing
+from piplug_guard.shell.calls import UnclearError
+
+MAX_MARKS = 1_000
+_MAX_REPOSITORIES = 10
+
+
+def survey(folder: Path, known: Authorship) -> dict[str, Mark]:
+    """The marks that are new. Where it cannot list the work, it marks the whole folder as the user's."""
+    marks: dict[str, Mark] = {}
+    deadline, started, folder = Deadline(), now(), folder.resolve()
+    roots = [enclosing(folder) or folder]
+    for root in islice(roots, _MAX_REPOSITORIES):
+        try:
+            changes = _changes(root, deadline)
+        except (UnclearError, OSError):
+            marks[folded(root)] = Mark("user", started)
+            continue
+        roots += [it.path for it in changes if os.path.lexists(it.path / ".git")]
+        marks |= _marks(root, changes, known, started)
+    return {key: mark for key, mark in marks.items() if mark != known.notes.marks.get(key)}
+
+
+def _changes(root: Path, deadline: Deadline) -> list[Change]:
+    if os.path.lexists(root / ".git") and (repository := Repository(root, deadline)).works:
+        return [it for it in repository.changes() if not _is_generated(it, root)]
+    files = list(islice(_files(root), MAX_MARKS + 1))
+    if len(files) > MAX_MARKS:
+        raise UnclearError("it has too many files")
+    return [Change(it, "untracked") for it in files]
+
+
+def _is_generated(change: Change, root: Path) -> bool:
+    names = change.path.parts[len(root.parts) :]
+    if change.kind == "tracked":
+        return False
+    output = change.kind == "ignored" and generated.is_output(change.path, names)
+    return generated.is_cache(names) or (output and not looks_secret(change.path))
+
+
+def _files(root: Path) -> Iterator[Path]:
+    for folder, folders, names in os.walk(root):
+        if folder != str(root) and ".git" in (*folders, *names):
+            folders.clear()
+            yield Path(folder)
+            continue
+        folders[:] = [it for it in folders if it != ".git" and not generated.is_cache([it])]
+        yield from (Path(folder, it) for it in names if not generated.is_cache([it]))
+
+
+def _marks(root: Path, changes: list[Change], known: Authorship, time: int) -> dict[str, Mark]:
+    earlier = known.marks_within(root)
+    # A file that is no longer listed as the user's has been committed, or put away.
+    marks = {
+        key: it._replace(base=COMMITTED)
+        for key, it in earlier.items()
+        if it.time < time and (it.kind == "user" or it.base is not None)
+    }
+    theirs = [it for it in changes if not known.made(it.path, it.base) and os.path.lexists(it.path)]
+    marks[folded(root)] = Mark("surveyed", time)
+    if len(theirs) <= MAX_MARKS:
+        for change in theirs:
+            old = earlier.get(key := folded(change.path))
+            kept = old if old and old.is_users else Mark("user", time)
+            marks[key] = kept._replace(base=change.base)
+        return marks
+    folders = {it.path.parts for it in theirs}
+    for depth in reversed(range(len(root.parts), max(map(len, folders)))):
+        if len(folders := {it[:depth] for it in folders}) <= MAX_MARKS:
+            break
+    return {folded(root): Mark("surveyed", time)} | {folded(Path(*it)): Mark("user", time) for it in folders}

@@ -1,0 +1,214 @@
+"""The files that hold work which exists nowhere else, and which the model did not make."""
+
+import filecmp
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+from pathlib import Path
+
+from piplug.git import looks_secret
+from piplug_guard import generated, history
+from piplug_guard.concerns import MAX_LOSSES, Loss
+from piplug_guard.moves import transfers
+from piplug_guard.places import folded
+from piplug_guard.repository import Change, Repository, blob_ids, enclosing
+from piplug_guard.scene import Scene
+from piplug_guard.shell.calls import Call, is_literal
+from piplug_guard.shell.git import Command, git_commands
+
+_OUTPUT_DEPTH = 3
+_OUTPUT_ENTRIES = 5_000
+
+
+@dataclass(frozen=True)
+class Unsaved:
+    """Seen from one call, since what the command has stashed, committed or moved by then is safe."""
+
+    scene: Scene
+    call: Call
+
+    def at(self, paths: Iterable[Path]) -> list[Loss]:
+        """What would go with these files and folders. Git runs only if one of them may be at stake."""
+        by_root: dict[Path | None, list[Path]] = {}
+        roots: dict[Path, Path | None] = {}
+        for path in paths:
+            self.scene.deadline.left()
+            if os.path.lexists(path) and not self._is_disposable(path):
+                if path.parent not in roots:
+                    roots[path.parent] = enclosing(path.parent)
+                by_root.setdefault(roots[path.parent], []).append(path)
+        losses = (loss for root, inside in by_root.items() for loss in self._below(root, inside))
+        return list(islice(losses, MAX_LOSSES))
+
+    def among(self, repository: Repository, changes: Sequence[Change], kept: str = "HEAD") -> list[Loss]:
+        """Those of the changes that would be a loss. Content that the commit `kept` has is none."""
+        saved = self._saved(repository)
+        at_stake = (it for it in changes if it not in saved)
+        return list(islice(self._among(repository, at_stake, kept), MAX_LOSSES))
+
+    def _is_disposable(self, path: Path) -> bool:
+        project = self.scene.places.project_of(path)
+        if generated.is_cache(path.parts[len(project.parts) :] if project else [path.name]):
+            return True
+        return (path.is_symlink() or not path.is_dir()) and self.scene.authorship.made(path)
+
+    def _below(self, root: Path | None, paths: Sequence[Path]) -> Iterator[Loss]:
+        if root is None or not (repository := self.scene.repository(root)).works:
+            for path in paths:
+                yield from self._walk(path, None)
+            return
+        wanted = {folded(it) for it in paths}
+        changes = {folded(it.path): it for it in [*repository.unwatched(), *repository.changes()]}
+        hit = [it for key, it in changes.items() if not wanted.isdisjoint(_upwards(key))]
+        for path in paths:
+            # Git reports an ignored folder as one, whatever it holds.
+            around = next((changes[it] for it in _upwards(folded(path.parent)) if it in changes), None)
+            if around:
+                hit.append(replace(around, path=path))
+            elif path.name.casefold() == ".git":
+                yield from self._history(path.parent)
+        yield from self.among(repository, hit)
+
+    def _among(self, repository: Repository, changes: Iterable[Change], kept: str) -> Iterator[Loss]:
+        blobs: set[str] | None = None
+        for change in changes:
+            path, names = change.path, change.path.parts[len(repository.root.parts) :]
+            self.scene.deadline.left()
+            if change.kind != "tracked" and generated.is_cache(names):
+                continue
+            if path.is_dir() and not path.is_symlink():
+                yield from self._walk(path, repository.root if change.kind == "ignored" else None)
+            elif change.kind == "ignored":
+                yield from self._file(path, repository.root)
+            elif os.path.lexists(path) and not self._is_safe(path, change.base):
+                blobs = repository.blobs(kept) if blobs is None else blobs
+                if (change.staged and change.unstaged) or blobs.isdisjoint(blob_ids(path)):
+                    note = "untracked" if change.kind == "untracked" else "uncommitted changes"
+                    yield Loss(self.scene.places.name(path), note)
+
+    def _walk(self, top: Path, ignored_by: Path | None) -> Iterator[Loss]:
+        """For what git does not track. `ignored_by` is the top of the repository that ignores it."""
+        waiting, budget = [(top, 0)], _OUTPUT_ENTRIES
+        while waiting:
+            path, output_depth = waiting.pop()
+            self.scene.deadline.left()
+            if generated.is_cache([path.name]):
+                continue
+            if path.is_symlink() or not path.is_dir():
+                yield from self._file(path, ignored_by)
+            elif path.name.casefold() == ".git":
+                yield from self._history(path.parent)
+            elif os.path.lexists(path / ".git") and (nested := self.scene.repository(path)).works:
+                yield from self.among(nested, nested.changes())
+                yield from self._history(path)
+            elif not generated.is_marked(path):
+                # Build output can be huge, so only its top is searched for a stray secret or repository.
+                if output_depth or (ignored_by and _is_output(path, ignored_by)):
+                    output_depth += 1
+                if output_depth <= _OUTPUT_DEPTH and (budget > 0 or not output_depth):
+                    inside = _listed(path)
+                    budget -= len(inside) * bool(output_depth)
+                    waiting += [(it, output_depth) for it in inside]
+
+    def _file(self, path: Path, ignored_by: Path | None) -> Iterator[Loss]:
+        secret = looks_secret(path.relative_to(ignored_by) if ignored_by else path)
+        if (ignored_by and not secret and _is_output(path, ignored_by)) or self._is_safe(path):
+            return
+        if path.is_file() or path.is_symlink():
+            note = "ignored by git" if ignored_by else "not in git"
+            yield Loss(self.scene.places.name(path), f"{note}, looks secret" if secret else note)
+
+    def _is_safe(self, path: Path, base: str | None = None) -> bool:
+        return self.scene.authorship.made(path, base) or self._is_moved_away(path) or self._is_copy(path)
+
+    def _is_moved_away(self, path: Path) -> bool:
+        if not any(it.program == "mv" or "mv" in it.arguments for it in self.call.succeeded):
+            return False
+        named = {folded(self.call.path(it)) for it in self.call.arguments}
+        for move in self.call.succeeded:
+            for source, target in transfers(move, "mv") if is_literal(*move.words) else ():
+                if path.is_relative_to(source):
+                    # It may have been moved to another place that this call names, or back again.
+                    hit = any(
+                        target.is_relative_to(it) or target.match(it) for it in map(os.path.normpath, named)
+                    )
+                    return (
+                        not hit
+                        and move == [it for it in self.scene.earlier if it.program == move.program][-1]
+                    )
+        return False
+
+    def _is_copy(self, path: Path) -> bool:
+        """Whether a linked worktree has this file as the project has it, as with a copied `.env`."""
+        root, project = enclosing(path.parent), self.scene.places.projects[-1]
+        if root is None or not (root / ".git").is_file() or (main := enclosing(project)) in (None, root):
+            return False
+        with suppress(OSError):
+            return filecmp.cmp(path, (main or project) / path.relative_to(root), shallow=False)
+        return False
+
+    def _history(self, root: Path) -> Iterator[Loss]:
+        repository, name = self.scene.repository(root), self.scene.places.name(root)
+        for loss in history.only_in(self.scene, repository, linked=(root / ".git").is_file()):
+            yield replace(loss, name=f"{name}: {loss.name}")
+
+    def _saved(self, repository: Repository) -> set[Change]:
+        """The changes that the command has put in a stash or a commit before it gets here."""
+        saved: set[Change] = set()
+        added: set[Change] = set()
+        for git in git_commands(self.call.succeeded):
+            if git.action not in ("stash", "add", "commit") or not is_literal(str(git.cwd)):
+                continue
+            if (there := self.scene.repository(git)).root != repository.root or _is_partial(git):
+                continue
+            if git.stashes_everything and not self._is_unstashed(git):
+                kinds = ["tracked", "untracked", "ignored"][
+                    : 3
+                    if git.options.has("-a", "--all")
+                    else 1 + git.options.has("-u", "--include-untracked")
+                ]
+                saved.update(it for it in there.changes() if it.kind in kinds and not it.path.is_dir())
+            elif git.action == "add" and is_literal(*git.options.operands):
+                kinds = ["tracked"] if git.options.has("-u", "--update") else ["tracked", "untracked"]
+                if git.options.operands or git.options.has("-A", "--all", "-u", "--update"):
+                    added.update(it for it in there.changes(*git.options.operands) if it.kind in kinds)
+            elif git.action == "commit" and not git.options.operands:
+                everything = git.options.has("-a", "--all")
+                staged = [
+                    it for it in there.changes() if it.kind == "tracked" and (everything or not it.unstaged)
+                ]
+                saved.update(it for it in (*added, *staged) if not it.path.is_dir())
+        return saved
+
+    def _is_unstashed(self, stash: Command) -> bool:
+        moves = [it for it in self.scene.earlier_git if it.stashes or it.unstashes]
+        return (
+            any(it.unstashes for it in moves[len(moves) - moves[::-1].index(stash) :])
+            if stash in moves
+            else True
+        )
+
+
+def _is_partial(git: Command) -> bool:
+    return git.options.has("-p", "--patch", "-i", "--interactive", "-N", "--intent-to-add", "--dry-run") or (
+        git.action == "add" and git.options.has("-n")
+    )
+
+
+def _is_output(path: Path, root: Path) -> bool:
+    return generated.is_output(path, path.parts[len(root.parts) :])
+
+
+def _listed(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir(), reverse=True)
+    except OSError:  # then `rm` cannot empty it either
+        return []
+
+
+def _upwards(key: str) -> Iterator[str]:
+    while key:
+        yield key
+        key = key.rpartition("/")[0]
