@@ -100,7 +100,7 @@ Feature: Agent teams
 
   Scenario: A failed commit keeps the worktree
     Given a git repository
-    And commits are signed with a missing program
+    And git cannot add text files, and commits are signed with a missing program
     And Pi is running
     And "a" will write to the working directory that its prompt names
     When the leader delegates to "a" in a worktree
@@ -147,7 +147,7 @@ Feature: Agent teams
     Then the screen shows "Stop ada?"
     When I press "y"
     Then the leader hears "The user stopped it."
-    And the leader is not advised to assign the work to the stopped worker
+    And the leader is not advised to retry the work
 
   Scenario: A narrow console keeps costs, keys and my draft in sight, however large the team
     Given Pi is open in a terminal 40 columns wide
@@ -191,7 +191,7 @@ Feature: Agent teams
     Then the leader hears "a: failed"
     When the transcripts are damaged
     And I enter "/agent-teams"
-    Then the screen shows "a · idle"
+    Then the screen shows "a · failed"
     When I press "enter"
     Then the screen shows "Survey the lamp: scripted/text failed"
     And the screen shows "without."
@@ -200,7 +200,7 @@ Feature: Agent teams
     When I press "tab"
     Then the screen shows "needs retry · Survey the lamp"
 
-  Scenario: What I tell a failed worker is answered to me, and known to its retry
+  Scenario: What I tell a failed worker makes it go on, and the leader learns of it
     Given Pi is running
     And the model of "a" will refuse with "No such luck"
     And "a" will answer "Understood" when it is let go
@@ -209,8 +209,8 @@ Feature: Agent teams
     When "a" is let go
     And I send "/agent-teams tell a⏎NOTE"
     Then one notice says "a: Understood"
-    When the leader assigns that work to "a" again
-    Then "a" has read each of "NOTE" once
+    And the leader hears "The user had written to it: NOTE"
+    And "a" has read each of "NOTE" once
 
   Scenario Outline: A command that is incomplete says what it lacks
     Given Pi is running

@@ -3,16 +3,28 @@ import os
 import re
 import shutil
 import signal
-import subprocess
 import threading
 import time
-from collections import defaultdict, deque
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
+from tests.team_cast import (
+    Cast,
+    assign,
+    delegate,
+    eventually,
+    git,
+    host_of,
+    mail,
+    start,
+    stored,
+    text_of,
+    work,
+    work_id,
+)
 
 from piplug.testing import Call, Fail, Reply
 
@@ -21,96 +33,10 @@ scenarios("agent-teams.feature")
 STORED = Path(__file__).parents[1] / "packages/agent-teams/tests"
 
 
-def eventually(condition, seconds=20):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "It did not happen."
-        time.sleep(0.01)
-    return value
-
-
-def text_of(request):
-    return "\n".join(message.text for message in request.messages)
-
-
-def delegate(name, prompt="the task", **more):
-    return Call("agent", action="delegate", name=name, prompt=prompt, **more)
-
-
-def start(name, **more):
-    return Call("agent", action="start", name=name, **more)
-
-
-def work(action, **more):
-    return Call("work", action=action, **more)
-
-
-def assign(id, name):
-    return work("assign", id=id, target={"session": name})
-
-
-def mail(to, message, **more):
-    return Call("agent_event", to=to, message=message, **more)
-
-
-class Cast:
-    """A script for each speaker: a worker by its name, "review" or "leader"."""
-
-    def __init__(self, pi):
-        self.scripts, self.requests = defaultdict(deque), defaultdict(list)
-        self.go = threading.Event()
-        pi.model.default = self.answer
-
-    def answer(self, request):
-        said = "\n".join(it.text for it in request.messages if it.role == "user")
-        names = re.findall(r"^You are ([\w-]+)\.", said, re.MULTILINE)
-        who = "review" if said.startswith("Review this") else names[-1] if names else "leader"
-        self.requests[who].append(request)
-        reply = self.scripts[who].popleft() if self.scripts[who] else "OK."
-        return reply(request) if callable(reply) else reply
-
-    def will(self, who, *replies):
-        self.scripts[who].extend(replies)
-
-    def does(self, rpc, *calls, saying="go"):
-        """Has the leader make these calls in turn, and returns the last result."""
-        rpc.wait_settled()
-        self.will("leader", *calls)
-        rpc.prompt(saying, streamingBehavior="followUp")
-        rpc.wait_settled()
-        return rpc.tool_results[-1].text if calls else None
-
-    def hears(self, text, who="leader"):
-        """The message in which it came."""
-
-        def find():
-            messages = [it for request in self.requests[who][-1:] for it in request.messages]
-            return next((it.text for it in messages if it.role != "assistant" and text in it.text), None)
-
-        try:
-            return eventually(find)
-        except AssertionError:
-            pytest.fail(f"{who} did not hear {text!r}: {[text_of(it) for it in self.requests[who][-1:]]}")
-
-
 @pytest.fixture
 def cast(pi):
     pi.only("agent-teams")
     return Cast(pi)
-
-
-def git(pi, *arguments):
-    ran = subprocess.run(["git", *arguments], cwd=pi.project, env=pi.env, capture_output=True, text=True)
-    assert ran.returncode == 0, ran.stderr
-    return ran.stdout
-
-
-def stored(session_file, text):
-    return eventually(lambda: text in session_file.read_text())
-
-
-def work_id(text):
-    return re.search(r"work:[0-9a-f-]{36}", text)[0]
 
 
 @given("a scripted team")
@@ -129,8 +55,11 @@ def repository(pi):
     git(pi, "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "--allow-empty", "-m", "First")
 
 
-@given("commits are signed with a missing program")
-def missing_signer(pi):
+@given("git cannot add text files, and commits are signed with a missing program")
+def missing_filter(pi):
+    (pi.project / ".git/info/attributes").write_text("*.txt filter=broken\n")
+    git(pi, "config", "filter.broken.clean", "false")
+    git(pi, "config", "filter.broken.required", "true")
     git(pi, "config", "commit.gpgsign", "true")
     git(pi, "config", "gpg.program", "no-such-signer")
 
@@ -237,10 +166,6 @@ def kill(cast, rpc, scene):
     eventually(lambda: any("toolResult" in it.read_text() for it in scene.file.parent.glob("*.team/*")))
     stored(scene.file, ".team/")
     os.kill(rpc.pid, signal.SIGKILL)
-
-
-def host_of(rpc):
-    return next(it for it in psutil.Process(rpc.pid).children() if "piplug._host" in it.cmdline())
 
 
 @when(parsers.parse("{process} is killed the moment that a call to {action} returns"))
@@ -419,12 +344,13 @@ def on_branch(pi, scene):
 @then("the folder that the report names holds the edit")
 def in_folder(scene):
     assert Path(re.search(r"are in (\S+)", scene.report)[1], "made.txt").read_text() == "edit"
-    assert "no-such-signer" in scene.report
+    assert "broken" in scene.report
 
 
-@then("the leader is not advised to assign the work to the stopped worker")
+@then("the leader is not advised to retry the work")
 def no_false_advice(scene):
-    assert "assign that id to an idle worker." in scene.report
+    assert "Do not start that work again" in scene.report
+    assert "agent_event" not in scene.report
 
 
 @when(
@@ -448,12 +374,6 @@ def large_team(cast, terminal, count, name):
 def damaged(pi):
     for path in pi.agent_dir.glob("sessions/*/*.team/*"):
         path.write_text("not JSON\n")
-
-
-@when(parsers.parse('the leader assigns that work to "{name}" again'))
-def assigns_again(cast, rpc, scene, name):
-    cast.does(rpc, assign(work_id(scene.report), name))
-    cast.hears(f"{name}: completed")
 
 
 # Many workers, and caps
@@ -515,7 +435,7 @@ def test_each_cap_and_each_ending_is_reported_as_itself(pi, cast):
     cast.does(rpc, delegate("slow"))
     cast.hears("slow: time limit")
     rpc.prompt("/agent-teams")
-    assert re.search(r"spender · idle · \$[1-9]\S+: 1 turn · \S+ tokens · the task", rpc.notices[-1])
+    assert re.search(r"spender · failed · \$[1-9]\S+: 1 turn · \S+ tokens · the task", rpc.notices[-1])
 
 
 # The board and mail
@@ -538,7 +458,8 @@ def test_release_assign_reopen_supersede_and_stale_handles(pi, cast):
     rpc = pi.rpc()
     said = cast.does(rpc, delegate("a", resources=["src"]))
     id, handle = work_id(said), re.search(r"session:\S+", said)[0]
-    assert "needs src" in cast.does(rpc, delegate("b", resources=["src/x"]))
+    assert "needs src, which a holds" in cast.does(rpc, delegate("b", resources=["src/x"]))
+    cast.does(rpc, Call("agent", action="stop", name="b"))
     assert "already on the team" in cast.does(rpc, delegate("A"))
     assert "already has" in cast.does(rpc, assign(id, handle))
     assert "a: released" in cast.does(rpc, work("release", id=id, reason="Wrong way."))
@@ -546,7 +467,7 @@ def test_release_assign_reopen_supersede_and_stale_handles(pi, cast):
     cast.does(rpc, assign(id, handle))
     assert f"a: completed ({id})" in cast.hears("NEW")
     assert "Wrong way." in text_of(cast.requests["a"][-1])
-    assert cast.does(rpc, Call("agent_event", to="a", message="more?")).endswith("is completed.\nNEW")
+    assert cast.does(rpc, work("list", id="a")).endswith("\nNEW")
     cast.does(rpc, work("reopen", id=id, reason="Again."))
     cast.will("a", Reply("LATE", hold=cast.go))
     cast.does(rpc, assign(id, "a"), work("supersede", subject="Better", supersedes=[id], resources=["src"]))
@@ -585,26 +506,24 @@ def test_a_peers_late_message_does_not_replace_the_result(pi, cast):
     assert "RESULT\n\nThanks." in cast.hears("a: completed")
 
 
-# Gates
+# Checks and reviews
 
 
-def test_gates_send_work_back_once_and_then_park_it(pi, cast):
+def test_checks_and_reviews_send_work_back_once_and_then_park_it(pi, cast):
     gate = 'export default (pi) => pi.on("tool_call", (e) => e.input.command === "make" && {block: true});'
     pi.extension("gate.js", gate)
     cast.will("a", "Done.", Call("write", path="proof", content=""), "Fixed.")
     cast.will("review", "Fine.\nVERDICT: PASS")
     rpc = pi.rpc()
-    assert "exact candidate" in cast.does(rpc, delegate("a", check="ls proof", verify="It is tidy."))
+    assert "Check: ls proof" in cast.does(rpc, delegate("a", check="ls proof", verify="It is tidy."))
     assert "It passed its check and its review.\nFixed." in cast.hears("a: completed")
     cast.hears("The check `ls proof` failed", "a")
     assert "attempt 1, submission 2" in cast.hears("It is tidy.", "review")
     assert sorted(cast.requests["review"][0].tools) == ["bash", "find", "grep", "ls", "read"]
     cast.will("review", "VERDICT: FAIL - ugly", "VERDICT: FAIL - still ugly")
-    said = cast.does(rpc, delegate("b", verify="It is tidy."))
-    assert "exact candidate" not in said
+    cast.does(rpc, delegate("b", verify="It is tidy."))
     assert "still ugly" in cast.hears("b: parked")
-    assert "release it first" in cast.does(rpc, assign(work_id(said), "b"))
-    cast.does(rpc, work("release", id=work_id(said), reason="Once more."), assign(work_id(said), "b"))
+    cast.does(rpc, mail("b", "Once more."))
     cast.hears("twice gave no verdict")
     cast.does(rpc, delegate("c", check="make"))
     assert "`make` was refused" in cast.hears("c: parked")
@@ -623,7 +542,7 @@ def test_the_users_stop_of_a_parked_worker_reaches_the_leader_and_frees_others(p
     assert "a is already stopped" in rpc.notices[-1]
 
 
-def test_a_message_to_a_worker_without_a_seat_is_said_to_wait(pi, cast):
+def test_a_message_to_a_worker_in_the_queue_is_said_to_wait(pi, cast):
     pi.settings({"agent-teams": {"maxWorkers": 1}})
     cast.will("a", Reply("Half", hang=True))
     assert "It waits for r" in cast.does(pi.rpc(), delegate("a"), start("r"), mail("r", "hello"))
@@ -742,7 +661,7 @@ def test_a_worktree_survives_a_reload_and_ignored_files_are_kept(pi, cast):
     cast.does(rpc, assign(id, "a"))
     report = cast.hears("a: completed")
     assert cast.requests["a"][-1].messages[1].calls[0].name == "bash"
-    assert re.search(r"one +\| 1 \+", report)
+    assert re.search(r"one \+1 -0", report)
     assert Path(re.search(r"folder (\S+) is kept: git ignores", report)[1], "two.secret").exists()
 
 
@@ -759,9 +678,8 @@ def test_a_report_stored_by_an_earlier_release_is_drawn(pi):
     assert "[team 0a0a0a0a]" not in terminal.screen
 
 
-@pytest.mark.parametrize("version", ["version-1", "version-2"])
-def test_a_team_stored_by_an_earlier_release_goes_on(pi, cast, version):
-    rpc = pi.rpc("--session", earlier_session(pi, version))
+def test_a_team_stored_by_an_earlier_release_goes_on(pi, cast):
+    rpc = pi.rpc("--session", earlier_session(pi, "version-2"))
     cast.does(rpc, assign("paint", "ada"))
     cast.hears("ada: completed (paint)")
     assert "The brush is in the shed." in text_of(cast.requests["ada"][0])
@@ -783,7 +701,7 @@ def test_the_session_grows_only_by_what_changes(pi, cast):
     assert (len(added), len(set(map(len, added)))) == (20, 1)
 
 
-def test_an_answer_that_waits_for_a_seat_outlasts_a_reload(pi, cast):
+def test_an_answer_that_waits_in_the_queue_outlasts_a_reload(pi, cast):
     pi.settings({"agent-teams": {"maxWorkers": 1}})
     cast.will("a", mail("leader", "Which way?", intent="request"))
     cast.will("b", Reply("Half", hang=True))

@@ -7,6 +7,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from piplug import PluginError
 from piplug_agent_teams.board import Board, Item, overlap
+from piplug_agent_teams.endings import Ending
 
 ids = st.sampled_from("abcde")
 owners = st.sampled_from(["x", "y", "z"])
@@ -24,6 +25,7 @@ class Team(RuleBasedStateMachine):
         super().__init__()
         self.board = Board()
         self.granted = []
+        self.parked = set()
         self.live = {}
         """Kept apart from the board: each claim that has not ended, with the worker that was given it."""
 
@@ -36,7 +38,9 @@ class Team(RuleBasedStateMachine):
             return None
 
     def note(self, item, owner):
-        if item and self.live.get(item.claim) != owner:
+        if item:  # one that was parked has a new attempt, or none
+            self.live = {it: by for it, by in self.live.items() if it not in self.parked or it.id != item.id}
+        if item and item.owner and self.live.get(item.claim) != owner:
             assert item.claim not in self.granted
             assert all(self.board.items[id].state == "completed" for id in item.depends_on)
             self.granted.append(item.claim)
@@ -53,6 +57,17 @@ class Team(RuleBasedStateMachine):
     @rule(id=ids, owner=owners)
     def assign(self, id, owner):
         self.note(self.attempt(self.board.assign, id, owner), owner)
+
+    @rule(id=ids, owner=owners)
+    def resume(self, id, owner):
+        if id in self.board.items:
+            self.note(self.attempt(self.board.resume, id, owner), owner)
+
+    @rule()
+    def start_what_is_reserved(self):
+        for item in list(self.board.items.values()):
+            if self.board.start_reserved(item.id):
+                self.note(self.board.items[item.id], item.assignee)
 
     @rule(id=st.none() | ids, owner=owners)
     def claim(self, id, owner):
@@ -80,8 +95,9 @@ class Team(RuleBasedStateMachine):
             item = self.attempt(self.board.complete, claim, "done")
         elif how == "park":
             item = self.attempt(self.board.park, claim, "why", "")
+            self.parked.add(claim)
         else:
-            item = self.attempt(self.board.release, claim, "why", recovery=how == "fail")
+            item = self.attempt(self.board.release, claim, Ending("failed" if how == "fail" else "released"))
         assert (item is not None) == (claim in self.live)
         assert superseded == (self.board.items[claim.id].state == "superseded")
         if how != "park" or superseded:
@@ -90,7 +106,8 @@ class Team(RuleBasedStateMachine):
     @precondition(lambda self: len(self.live) > 1)
     @rule()
     def crash(self):
-        self.board.recover("crash")
+        for claim in self.live:
+            self.board.release(claim, Ending("interrupted"))
         self.live.clear()
 
     @invariant()
@@ -144,5 +161,5 @@ def test_reopen_is_refused_while_a_dependent_is_held():
     held = board.delegate(Item(id="b", subject="s", depends_on=("a",)), "x")
     with pytest.raises(PluginError, match="b depends on a"):
         board.reopen("a", "again")
-    board.release(held.claim, "why", recovery=False)
+    board.release(held.claim, Ending("released"))
     assert board.reopen("a", "again").result == ""

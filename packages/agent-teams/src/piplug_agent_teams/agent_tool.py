@@ -1,58 +1,34 @@
-"""The actions of the tool `agent`."""
+"""The actions of the tool `agent`. The first line of each result is fit for the user too."""
 
-import asyncio
 import uuid
-from collections.abc import Sequence
 
-from piplug import PluginError, Session
-from piplug_agent_teams import prompts
+from piplug import Session
+from piplug_agent_teams import changes, prompts, scheduling, stopping
 from piplug_agent_teams.board import Item
 from piplug_agent_teams.definitions import checked_name
+from piplug_agent_teams.endings import Ending, Refused
 from piplug_agent_teams.mail import LEADER
 from piplug_agent_teams.permissions import Wanted, role_for
-from piplug_agent_teams.roster import Member, Worker
+from piplug_agent_teams.roster import Halt, Member, Worker
+from piplug_agent_teams.starting import check_requests_left, terms
+from piplug_agent_teams.states import state_of, unapplied
 from piplug_agent_teams.team import Team
+from piplug_agent_teams.texts import call, counted, listed, title_of
+from piplug_agent_teams.worktrees import needs_worktree
 
-MAX_TASK_CHARACTERS = 200_000
 MAX_RESIDENTS = 256
-_HEAD_START = 0.01
-
-
-def draft(
-    id: str,
-    subject: str,
-    description: str | None,
-    resources: Sequence[str] | None,
-    verify: str | None,
-    check: str | None,
-    depends_on: Sequence[str] | None = None,
-) -> Item:
-    texts = [subject, description or "", verify or "", check or "", *(resources or ())]
-    if sum(map(len, texts)) > MAX_TASK_CHARACTERS:
-        raise PluginError(f"The task is over {MAX_TASK_CHARACTERS:,} characters. Point to a file instead.")
-    title = prompts.title_of(subject)
-    return Item(
-        id=id,
-        subject=title,
-        description="\n\n".join(filter(None, ["" if title == subject.strip() else subject, description])),
-        depends_on=tuple(dict.fromkeys(depends_on or ())),
-        resources=tuple(resources or ()),
-        verify=(verify or "").strip(),
-        check=(check or "").strip(),
-    )
 
 
 def _check_free(team: Team, name: str, boss: Worker | None) -> None:
-    """A worker that has done its one task gives way to a new one of its name."""
-    earlier = team.roster.named(checked_name(name))
-    state = team.state_of(earlier) if earlier else "stopped"
-    if (
-        earlier
-        and state != "stopped"
-        and (state != "idle" or earlier.member.resident or earlier.boss is not boss)
-    ):
-        raise PluginError(
-            f"{earlier.name} is already on the team ({state}). Choose another name, or stop it."
+    """A worker that has ended its one task gives way to a new one of its name."""
+    earlier = team.roster.lookup(checked_name(name))
+    if not earlier or earlier.member.stopped:
+        return
+    engaged = earlier.task or state_of(team, earlier) in ("parked", "waiting")
+    if engaged or earlier.member.resident or earlier.boss is not boss:
+        more = call("agent_event", to=earlier.name, message="…")
+        raise Refused(
+            f"{earlier.name} is already on the team.", f"Choose another name. To give it more to do: {more}."
         )
 
 
@@ -61,17 +37,26 @@ async def _new_worker(
 ) -> Worker:
     boss = team.caller(pi)
     team.reread_settings(pi.batch)
+    check_requests_left(team)
     depth = boss.member.depth + 1 if boss else 1
     if depth > team.options.max_depth:
-        limit = team.options.max_depth
-        raise PluginError(f"Nesting is at its limit of {limit} (agent-teams.maxDepth). Do this yourself.")
+        cause = f"Nesting is at its limit of {team.options.max_depth} (agent-teams.maxDepth)."
+        raise Refused(cause, "Do this yourself, with your other tools.")
     if boss and not boss.attempting:
-        raise PluginError("You can delegate only while you hold work.")
+        raise Refused(
+            "A worker can delegate only while it holds work.",
+            f"Do this yourself, or first {call('work', action='claim')}.",
+        )
     _check_free(team, wanted.name, boss)
     role = await role_for(pi, team.roles, wanted, boss, notes)
     if not role.model and team.options.model and (default := await team.parts.model.get(pi)):
         role = role.model_copy(update={"model": str(default)})
     _check_free(team, wanted.name, boss)  # a parallel call may have taken it meanwhile
+    if (earlier := team.roster.lookup(wanted.name)) and (left := unapplied(team, earlier)):
+        branches = ", ".join(it.tree.branch for it in left if it.tree)
+        notes.append(
+            f"The earlier {earlier.name} left changes. Apply or discard them by the name {branches}."
+        )
     member = Member(
         name=wanted.name,
         spawn=uuid.uuid4().hex[:6],
@@ -91,77 +76,118 @@ async def tools_of(team: Team, worker: Worker) -> str:
     return ", ".join(names) + (" (read-only)" if worker.member.role.read_only else "")
 
 
-def advice(team: Team, worker: Worker, item: Item) -> list[str]:
-    role = worker.member.role
-    writers = [it for it in team.roster.busy() if not it.member.role.read_only]
-    return [
-        team.once(prompts.WAITING) if not worker.boss else "End your turn to wait for its result.",
-        team.once(prompts.INTEGRATION) if len(writers) > 1 and not worker.boss else "",
-        team.once(prompts.REVIEWS) if role.name == "reviewer" or item.verify or role.verify else "",
-    ]
-
-
-async def delegate(team: Team, pi: Session, wanted: Wanted, item: Item, *, fork: bool) -> str:
+async def delegate(team: Team, pi: Session, wanted: Wanted, item: Item, *, fork: bool, resident: bool) -> str:
+    """A `resident` stays for the board after this task."""
     notes: list[str] = []
-    worker = await _new_worker(team, pi, wanted, notes, fork=fork)
-    team.board.delegate(item.model_copy(update={"nested": pi.is_child}), worker.handle)
+    worker = await _new_worker(team, pi, wanted, notes, fork=fork, resident=resident and not pi.is_child)
+    item = team.board.delegate(item.model_copy(update={"nested": pi.is_child}), worker.handle)
     team.roster.add(worker)
-    team.activate(worker)
-    await asyncio.sleep(0)  # it takes a seat, or its place in the queue
-    queued = team.limit.queued(worker.handle)
-    if not (queued or worker.member.role.worktree):
-        # The first requests of this reply's workers then leave ahead of the save and of the leader's next.
-        await team.until(lambda: worker.child is not None or worker.task is None)
-        await asyncio.sleep(_HEAD_START)
-    state = (
-        f"is queued, as {team.options.max_workers} work at once (agent-teams.maxWorkers)"
-        if queued
-        else "started"
-    )
-    notes += advice(team, worker, item)
-    head = f"{worker.name} {state}.\nSession: {worker.handle}\nWork: {item.id}"
-    return "\n".join(filter(None, [head, f"Tools: {await tools_of(team, worker)}", *notes]))
+    if not item.owner:
+        state = f"starts later: its work {team.board.obstacle(item)}"
+    else:
+        scheduling.activate(team, worker)
+        state = "started"
+        if team.limit.queued(worker.handle):
+            state = f"is queued, as {team.options.max_workers} work at once (agent-teams.maxWorkers)"
+        elif not needs_worktree(team.board, worker, item):
+            # Its first request then leaves ahead of the save, and of the leader's next.
+            await team.updates.until(
+                lambda: not worker.task or (worker.transcript and worker.transcript.messages)
+            )
+    lines = [f"{worker.name} {state}.", f"Session: {worker.handle}", f"Work: {item.id}"]
+    lines += [f"Tools: {await tools_of(team, worker)}", *notes, *terms(team, worker, item)]
+    return "\n".join(filter(None, lines))
 
 
 async def start(team: Team, pi: Session, wanted: Wanted) -> str:
     if team.caller(pi):
-        raise PluginError("Only the leader can start an idle worker. Use delegate.")
+        raise Refused(
+            "Only the leader can start an idle worker.",
+            f"Call {call('agent', action='delegate', name=wanted.name, prompt='…')}.",
+        )
     if sum(it.member.resident and not it.member.stopped for it in team.roster.all.values()) >= MAX_RESIDENTS:
-        raise PluginError(f"The team is at its limit of {MAX_RESIDENTS} residents. Stop one first.")
+        raise Refused(
+            f"The team is at its limit of {MAX_RESIDENTS} idle workers.",
+            f"First {call('agent', action='stop', name='…')}.",
+        )
     notes: list[str] = []
     worker = await _new_worker(team, pi, wanted, notes, resident=True)
     team.roster.add(worker)
-    team.offer_work()
-    head = (
-        f"{worker.name} is idle and ready.\nSession: {worker.handle}\nTools: {await tools_of(team, worker)}"
-    )
-    return "\n".join([head, *notes])
+    role = worker.member.role
+    lines = [
+        f"{worker.name} is idle and ready.",
+        f"Session: {worker.handle}",
+        f"Tools: {await tools_of(team, worker)}",
+    ]
+    lines += [
+        "Each item gets a worktree." if role.worktree else "",
+        f"Check: {role.check}" if role.check else "",
+    ]
+    return "\n".join(filter(None, [*lines, *notes, team.once(prompts.TAKES_WORK)]))
+
+
+def _line_of(team: Team, worker: Worker) -> str:
+    item, waiting = team.work_of(worker), bool(unapplied(team, worker))
+    facts = [
+        state_of(team, worker),
+        item.subject if item else "",
+        waiting and "has changes to apply or discard",
+    ]
+    return f"{worker.name}: {'; '.join(it for it in facts if it)}"
 
 
 async def inspect(team: Team, address: str | None) -> str:
     """Never a result, which arrives once and by itself."""
     if not address:
-        workers = [it for it in team.roster.all.values() if not it.member.stopped]
-        lines = [f"{it.handle}: {team.state_of(it)}" for it in workers] or ["No workers."]
-        roles = [f"{it.name}: {prompts.title_of(it.description or '')}" for it in await team.roles.known()]
+        workers = [it for it in team.roster.all.values() if not it.member.stopped or unapplied(team, it)]
+        lines = [f"{counted(len(workers), 'worker')}.", *(_line_of(team, it) for it in workers)]
+        if left := await changes.left_by_others(team):
+            lines.append(f"Left by earlier sessions, to apply or discard by name: {listed(left)}")
+        roles = [f"{it.name}: {title_of(it.description or '')}" for it in await team.roles.known()]
         return "\n".join([*lines, "Roles:", *roles])
     worker = team.roster.find(address)
     member, item = worker.member, team.work_of(worker)
-    return "\n".join(
-        [
-            f"{worker.name} is {team.state_of(worker)}. {prompts.unread(worker)}".strip(),
-            f"Session: {worker.handle}",
-            f"Work: {f'{item.id} ({item.status})' if item else 'none'}",
-            f"Tools: {await tools_of(team, worker)}",
-            f"Used: {member.turns} turns, {member.tokens:,} tokens, ${member.cost:.4f}",
-        ]
-    )
+    lines = [
+        f"{worker.name}: {counted(member.turns, 'turn')}, {member.tokens:,} tokens, ${member.cost:.4f}",
+        f"{worker.name} is {state_of(team, worker)}. {prompts.unread(worker)}".strip(),
+        f"Session: {worker.handle}",
+        f"Work: {f'{item.id} ({item.status})' if item else 'none'}",
+        f"Tools: {await tools_of(team, worker)}",
+        *(
+            prompts.changes(it.changes, worker.name)
+            for it in unapplied(team, worker)
+            if it.changes and not it.owner
+        ),
+    ]
+    return "\n".join(lines)
 
 
 async def stop(team: Team, pi: Session, address: str) -> str:
-    caller, worker = team.caller(pi), team.roster.find(address)
-    if caller and worker.boss is not caller:
-        raise PluginError("You can stop only the workers that you started.")
-    reason = f"{caller.name if caller else 'The leader'} stopped it."
-    report = await team.halt(worker, "stopped", reason, takes_report=True)
-    return report or f"{worker.name} is stopped."
+    caller = team.caller(pi)
+    order = Halt(
+        Ending("stopped", f"{caller.name if caller else 'The leader'} stopped it."), takes_report=True
+    )
+    if address.casefold() == "all" and not team.roster.lookup(address):
+        workers = [it for it in team.roster.under(caller) if it.task] if caller else stopping.stoppable(team)
+    else:
+        workers = [team.roster.find(address)]
+    if caller and any(it.boss is not caller for it in workers):
+        raise Refused(
+            "A worker can stop only those that it started.",
+            f"Ask: {call('agent_event', to=LEADER, message='…')}.",
+        )
+    living = [it for it in workers if not it.member.stopped]
+    reports = await stopping.halt_all(team, living, order)
+    head = f"{listed([it.name for it in workers])} {'is' if len(workers) == 1 else 'are'} stopped."
+    return "\n".join([head if workers else "No worker is at work.", *map(prompts.notice, reports)])
+
+
+async def apply(team: Team, pi: Session, name: str) -> str:
+    applied = await changes.apply_changes(team, pi, name)
+    others = [call("agent", action="apply", name=it) for it in applied.waiting_for]
+    if applied.conflicts:
+        back = prompts.send_back(applied.worker.name if applied.worker else None, applied.name)
+        raise Refused(
+            str(applied), f"First {', '.join(others)}, and then apply this again." if others else back
+        )
+    return f"{applied}\n{prompts.APPLIED}{''.join(f' Next: {it}.' for it in others)}"

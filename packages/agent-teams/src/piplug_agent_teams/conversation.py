@@ -1,29 +1,25 @@
 """One child session, as a worker or a reviewer uses it: counted, recorded and held to its caps."""
 
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from piplug import PluginError, Session, one_line
 from piplug.agents import Child, spawn
 from piplug.events import MessageEnd
 from piplug.messages import AssistantMessage, CallPart, Message
-from piplug.readonly import ReadOnly
 from piplug_agent_teams import prompts
 from piplug_agent_teams.definitions import Definition
+from piplug_agent_teams.endings import Ended
+from piplug_agent_teams.pacing import Backoff, is_rate_limit
 from piplug_agent_teams.roster import Worker
+from piplug_agent_teams.team import Team
 
 _WARN_FROM = 3
-
-
-class Ended(Exception):
-    """An attempt is over without success. `status` says how, in a word or two."""
-
-    def __init__(self, status: str, reason: str) -> None:
-        super().__init__(reason)
-        self.status = status
-        self.reason = reason
+_MARGIN = 4
 
 
 @dataclass
@@ -33,7 +29,7 @@ class Budget:
     turns: int = 0
     cost: float = 0
 
-    def exceeded(self, limit: str) -> Ended:
+    def exceeded(self, limit: Literal["turns", "cost"]) -> Ended:
         if limit == "turns":
             return Ended(
                 "turn limit", f"It reached the limit of {self.max_turns} turns (agent-teams.maxTurns)."
@@ -54,7 +50,10 @@ async def warm_up(pi: Session) -> None:
 
 
 class Conversation:
-    def __init__(self, worker: Worker, budget: Budget, record: Callable[[Message], object]) -> None:
+    def __init__(
+        self, team: Team, worker: Worker, budget: Budget, record: Callable[[Message], object]
+    ) -> None:
+        self._team = team
         self._worker = worker
         self._budget = budget
         self._record = record
@@ -64,17 +63,17 @@ class Conversation:
 
     async def open(
         self,
-        pi: Session,
         name: str,
         role: Definition,
-        policy: ReadOnly,
         *,
         cwd: Path | None,
         fork: bool = False,
         history: Sequence[Message] = (),
     ) -> Child:
+        self._team.switch(self._team.parts.typed, True)
+        self._watch_limits()
         self.child = await spawn(
-            pi,
+            self._worker.parent_session,
             name,
             fork=fork,
             system=role.prompt or "",
@@ -82,7 +81,7 @@ class Conversation:
             thinking=role.thinking,
             tools=role.tools,
             cwd=cwd,
-            read_only=policy if role.read_only else None,
+            read_only=self._team.parts.policy if role.read_only else None,
             history=history,
         )
         await self.child.watch(self._heard, MessageEnd)
@@ -92,9 +91,22 @@ class Conversation:
         """Every final answer of the run: mail that arrives late must not push the result out."""
         assert self.child
         budget, self._answers = self._budget, []
-        self._worker.does("thinking")
-        left = None if budget.max_cost is None else budget.max_cost - budget.cost
-        outcome = await self.child.prompt(text, max_turns=budget.max_turns - budget.turns, max_cost=left)
+        while True:
+            self._worker.does("thinking")
+            left = None if budget.max_cost is None else budget.max_cost - budget.cost
+            turns, refused = budget.max_turns - budget.turns, self._backoff.refused_at
+            outcome = await self.child.prompt(
+                text, max_turns=turns, max_cost=left, asked_at=self._worker.asked_at
+            )
+            # Pi counts a refused request as a turn, and gives up after a few.
+            miscounted = (
+                outcome.limit == "turns"
+                and budget.turns < budget.max_turns
+                and refused != self._backoff.refused_at
+            )
+            if not (miscounted or is_rate_limit(outcome.error)) or self._backoff.hopeless(time.monotonic()):
+                break
+            text = prompts.AFTER_RATE_LIMIT
         if outcome.limit:
             raise budget.exceeded(outcome.limit)
         if outcome.status == "error":
@@ -108,9 +120,35 @@ class Conversation:
     async def close(self) -> None:
         if self.child:
             await self.child.close()
+            self._team.requests.under_way.discard(self.child.id)
+
+    @property
+    def _backoff(self) -> Backoff:
+        return self._team.backoffs[self.child.model_name.partition("/")[0] if self.child else ""]
+
+    def _watch_limits(self) -> None:
+        """From some requests before the limit, since each worker may send another before Pi hears of it."""
+        team, now = self._team, time.monotonic()
+        near = team.requests.used + _MARGIN * team.limit.taken >= team.options.max_requests
+        team.switch(team.parts.requesting, near or any(it.active(now) for it in team.backoffs.values()))
+
+    def _count(self, message: Message) -> None:
+        count, id = self._team.requests, self.child.id if self.child else ""
+        if not isinstance(message, AssistantMessage):
+            if not self._worker.held_back:
+                count.under_way.add(id)
+            return
+        count.under_way.discard(id)
+        if is_rate_limit(message.error_message):
+            self._backoff.refused(time.monotonic())
+        elif message.stop_reason not in ("error", "aborted"):
+            self._backoff.served()
+            count.answered += 1
+        self._watch_limits()
 
     def _heard(self, event: MessageEnd) -> None:
         message, member, budget = event.message, self._worker.member, self._budget
+        self._count(message)
         self._record(message)
         if not isinstance(message, AssistantMessage):
             self._worker.does("thinking")

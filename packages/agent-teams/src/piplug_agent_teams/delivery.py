@@ -10,12 +10,12 @@ import uuid
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 
-from pydantic import BaseModel
-
 from piplug import Hook, PiError, Session, cut
 from piplug.messages import CustomMessage, Entry
 from piplug.views import MessageKind
-from piplug_agent_teams.store import Notice
+from piplug_agent_teams import prompts
+from piplug_agent_teams.notices import Notice, Reports
+from piplug_agent_teams.roster import Roster
 
 _GATHER = 0.05
 _BATCH_BYTES = 60_000
@@ -24,18 +24,13 @@ _MARK = "[team {}]"
 _LOOK_BACK = 1_000
 
 
-class Reports(BaseModel):
-    version: int = 1
-    notices: list[Notice]
-
-
-def _fitted(notices: list[Notice]) -> list[str]:
-    """Short texts stay whole, and leave their room to the long ones."""
-    texts, room = {}, _BATCH_BYTES
-    for index, notice in enumerate(sorted(notices, key=lambda it: len(it.text))):
-        texts[notice.id] = cut(notice.text, max(_LEAST_BYTES, room // (len(notices) - index)))
-        room -= len(texts[notice.id])
-    return [texts[it.id] for it in notices]
+def _fitted(notices: list[Notice]) -> list[Notice]:
+    """Short results stay whole, and leave their room to the long ones."""
+    results, room = {}, _BATCH_BYTES
+    for index, notice in enumerate(sorted(notices, key=lambda it: len(it.result))):
+        results[notice.id] = cut(notice.result, max(_LEAST_BYTES, room // (len(notices) - index)))
+        room -= len(results[notice.id])
+    return [it.model_copy(update={"result": results[it.id]}) for it in notices]
 
 
 def _first_line(entry: Entry) -> str:
@@ -49,13 +44,13 @@ class Outbox:
         kind: MessageKind[Reports],
         turn_hook: Hook,
         save: Callable[[], Awaitable[None]],
-        footer: Callable[[], str],
+        roster: Roster,
     ) -> None:
         self._pi = pi
         self._kind = kind
         self._turn_hook = turn_hook
         self._save = save
-        self._footer = footer
+        self._roster = roster
         self._sender: asyncio.Task[None] | None = None
         self._posting = asyncio.Lock()
         self.notices: dict[str, Notice] = {}
@@ -75,7 +70,7 @@ class Outbox:
         await self.post()
 
     async def post(self) -> str | None:
-        """Add what waits to the conversation as one message, and return its mark."""
+        """Add what waits to the conversation as one message. Returns its mark if it calls for a reply."""
         # Escape cancels the hook that calls this, and must not come between marking and sending.
         return await asyncio.shield(self._post()) if self.waiting else None
 
@@ -91,14 +86,15 @@ class Outbox:
         async with self._posting:
             if not (notices := self.waiting):
                 return None
-            texts = await asyncio.to_thread(_fitted, notices)
+            shown = await asyncio.to_thread(_fitted, notices)
             mark = _MARK.format(uuid.uuid4().hex[:8])
             self.notices |= {it.id: it.model_copy(update={"batch": mark}) for it in notices}
             await self._save()
-            content = "\n\n".join(filter(None, [mark, *texts, self._footer()]))
-            shown = [it.model_copy(update={"text": text}) for it, text in zip(notices, texts, strict=True)]
+            content = "\n\n".join(
+                filter(None, [mark, *map(prompts.notice, shown), prompts.still_working(self._roster)])
+            )
             await self._kind.send(self._pi, content, Reports(notices=shown))
-            return mark
+            return None if all(it.quiet for it in notices) else mark
 
     async def _deliver(self) -> None:
         try:

@@ -8,10 +8,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from piplug import PluginError, Session
+from piplug import Session
 from piplug.agents import Child
 from piplug_agent_teams.definitions import Definition
+from piplug_agent_teams.endings import Ending, Refused
 from piplug_agent_teams.mail import LEADER, USER, Letter, Mailbox
+from piplug_agent_teams.notices import Notice
 from piplug_agent_teams.transcripts import Transcript
 
 _NAMES_LISTED = 50
@@ -29,6 +31,9 @@ class Member(BaseModel):
     boss: str = LEADER
     depth: int = 1
     stopped: bool = False
+    stopped_by_user: bool = False
+    session: str = ""
+    """The id of the session in which it last ran, by which a copy of that session knows that it is one."""
     model: str = ""
     cost: float = 0
     tokens: int = 0
@@ -45,11 +50,12 @@ class Member(BaseModel):
 class Halt:
     """An order to end what a worker is doing."""
 
-    status: Literal["stopped", "released"]
-    reason: str
-    takes_report: bool
+    ending: Ending
+    takes_report: bool = False
     """Whether whoever gave it gets the report, instead of a message."""
-    report: str = ""
+    quiet: bool = False
+    """Whether the report starts no run of the leader's."""
+    report: Notice | None = None
     done: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -68,23 +74,31 @@ class Worker:
     mailbox: Mailbox = field(default_factory=Mailbox)
     task: asyncio.Task[None] | None = None
     child: Child | None = None
+    reviewer: Child | None = None
     transcript: Transcript | None = None
     clock: asyncio.Timeout | None = None
     halt: Halt | None = None
     submission: Submission | None = None
     attempting: bool = False
     reviewing: bool = False
+    considering: bool = False
+    """It has been offered free items, and has not decided yet."""
+    held_back: Literal["paused", "rate limited"] | None = None
     activity: str = ""
     active_at: float = field(default_factory=time.monotonic)
     began_at: float = 0
+    asked_at: float | None = None
+    """When its current work was asked for, by the wall clock. None for one that a worker started."""
     turns_used: int = 0
     """Since its last assignment."""
     last_sender: str | None = None
     owes_reply: set[str] = field(default_factory=set)
     """Who has written to it since its chat began."""
     heard: set[tuple[str, int]] = field(default_factory=set)
-    noticed_at: float | None = None
-    log: deque[str] = field(default_factory=lambda: deque(maxlen=20))
+    offered_at: float | None = None
+    user_said: list[str] = field(default_factory=list)
+    """Since its last report."""
+    log: deque[Letter | Notice] = field(default_factory=lambda: deque(maxlen=20))
     """Its latest mail and reports, for the console."""
 
     @property
@@ -99,6 +113,10 @@ class Worker:
     def mail(self) -> list[Letter]:
         """What it has yet to read, in this process or a later one."""
         return [] if self.member.stopped else self.mailbox.lasting
+
+    def obeys(self, letter: Letter) -> bool:
+        """Whether it is an instruction, and not just word from a peer or the board."""
+        return letter.sender in (LEADER, USER, self.member.boss)
 
     def receive(self, letter: Letter, *, handed: bool = False) -> None:
         self.mailbox.put(letter, handed=handed)
@@ -115,19 +133,24 @@ class Roster:
         self._latest: dict[str, Worker] = {}
 
     def add(self, worker: Worker) -> None:
-        if earlier := self.named(worker.name):
+        if earlier := self.lookup(worker.name):
             earlier.member.stopped = True
         self.all[worker.handle] = self._latest[worker.name.casefold()] = worker
 
-    def named(self, name: str) -> Worker | None:
-        return self._latest.get(name.casefold())
+    def lookup(self, address: str) -> Worker | None:
+        """By name or by handle. A handle means one worker, and never a later one of that name."""
+        address = address.strip().removeprefix("@")
+        return self.all.get(address) or self._latest.get(address.casefold())
 
     def find(self, address: str) -> Worker:
-        """By name or by handle. A handle means one worker, and never a later one of that name."""
-        if worker := self.all.get(address.strip()) or self.named(address.strip()):
+        if worker := self.lookup(address):
             return worker
+        cause = f'Nobody is called "{address[:100]}". The team is: {self.names()}.'
+        raise Refused(cause, 'Use one of these names, or first agent(action="start", name="…").')
+
+    def names(self) -> str:
         names = [it.name for it in self._latest.values() if not it.member.stopped][-_NAMES_LISTED:]
-        raise PluginError(f'Nobody is called "{address[:100]}". The team is: {", ".join([LEADER, *names])}.')
+        return ", ".join([LEADER, *names])
 
     def behind(self, child: Child) -> Worker | None:
         return next((it for it in self.all.values() if it.child is child), None)

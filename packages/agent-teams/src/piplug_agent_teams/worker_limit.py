@@ -15,13 +15,22 @@ class WorkerLimit:
         self._count = count
         self._admit()
 
+    @property
+    def taken(self) -> int:
+        return len(self._taken)
+
     def queued(self, handle: str) -> bool:
         return handle in self._queue
 
-    async def take(self, handle: str) -> None:
+    def join(self, handle: str) -> None:
+        """Take a free place, or else one in the queue."""
         if handle not in self._taken:
-            admitted = self._queue.setdefault(handle, asyncio.Event())
+            self._queue.setdefault(handle, asyncio.Event())
             self._admit()
+
+    async def take(self, handle: str) -> None:
+        self.join(handle)
+        if admitted := self._queue.get(handle):
             await admitted.wait()
 
     def leave(self, handle: str) -> None:
@@ -31,7 +40,7 @@ class WorkerLimit:
 
     @asynccontextmanager
     async def lent(self, handle: str) -> AsyncIterator[None]:
-        """Give up a seat while waiting for another worker, who may need it."""
+        """Give up a place while waiting for another worker, who may need it."""
         self._taken.discard(handle)
         self._admit()
         yield

@@ -1,142 +1,163 @@
-"""A git worktree for an item. Its folder goes only when a commit holds all that the worker made."""
+"""Where an attempt works: its boss's folder, or a git worktree that starts from that folder as it is."""
 
-import asyncio
-import os
-import subprocess
 import uuid
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
-from piplug import PluginError, Session, create_file, one_line
-from piplug.agents import refusal
-from piplug_agent_teams.board import Tree
+from piplug import PluginError, Session
+from piplug.agents import refusal, shell
+from piplug.git import Worktree, repository_root
+from piplug_agent_teams import prompts
+from piplug_agent_teams.board import Board, Item, Tree
+from piplug_agent_teams.endings import Changes
+from piplug_agent_teams.roster import Worker
+from piplug_agent_teams.team import Team
+from piplug_agent_teams.texts import listed
 
-_PATIENCE = 300
+BRANCHES = "teammate/"
 _FILES_LISTED = 40
-_CACHES = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", "node_modules", ".venv"}
+_OUTPUT_KEPT = 4_000
+_NOT_FOUND = "exited with code 127"
 
 
-def _git(folder: Path | str, *arguments: str) -> str:
-    # Hooks are off: they are commands that no gate has seen, and a worker may have edited them.
-    options = [
-        "-c",
-        f"core.hooksPath={os.devnull}",
-        "-c",
-        "core.fsmonitor=false",
-        "-c",
-        "core.quotePath=false",
-    ]
-    try:
-        ran = subprocess.run(
-            ["git", "-C", str(folder), *options, *arguments],
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=_PATIENCE,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise PluginError(f"git did not run: {error}") from None
-    if ran.returncode:
-        raise PluginError(one_line(ran.stderr or ran.stdout)[:500])
-    return ran.stdout.rstrip("\n")
+def worktree_of(tree: Tree) -> Worktree:
+    return Worktree(Path(tree.repository), tree.branch)
 
 
-def describe_head(folder: Path) -> str:
-    """Names the code in a folder for a reviewer. Empty outside a repository."""
-    with suppress(PluginError):
-        return f"commit {_git(folder, 'rev-parse', '--short=12', 'HEAD')} plus any uncommitted changes"
-    return ""
+def branch_prefix(name: str) -> str:
+    """Six hexadecimal digits follow it."""
+    return f"{BRANCHES}{name.replace('.', '-')}-"
 
 
-def _plan(home: Path, cwd: Path, name: str) -> Tree:
-    try:
-        base = _git(cwd, "rev-parse", "--verify", "HEAD")
-        repository = _git(home, "rev-parse", "--show-toplevel")
-    except PluginError as error:
-        raise PluginError(f"A worktree needs a git repository with a commit. {error}") from None
-    id = f"{name.replace('.', '-')}-{uuid.uuid4().hex[:6]}"
-    folder = Path(repository, ".pi", "worktrees", f"teammate-{id}")
-    inner = _git(cwd, "rev-parse", "--show-prefix")
-    return Tree(
-        repository=repository, folder=str(folder), subfolder=inner, branch=f"teammate/{id}", base=base
+def unsaved(tree: Tree, why: str = "") -> Changes:
+    return Changes(state="unsaved", branch=tree.branch, folder=tree.folder if why else "", why_kept=why)
+
+
+def builds_on(board: Board, item: Item) -> list[Item]:
+    """The items upstream of it whose changes are not in the working tree yet, earliest first."""
+    return [it for it in board.upstream(item) if it.tree and it.changes and it.changes.waiting]
+
+
+def needs_worktree(board: Board, worker: Worker, item: Item) -> bool:
+    return bool(worker.member.role.worktree or item.tree or builds_on(board, item))
+
+
+async def refused(pi: Session, worktree: Worktree) -> str | None:
+    # As a write: a read-only policy confines a shell command instead of refusing it.
+    return await refusal(
+        pi, "write", path=str(worktree.folder), content=f"A git worktree on {worktree.branch}"
     )
 
 
-def _create(tree: Tree) -> None:
-    folder = Path(tree.folder)
-    if not (folder / ".git").is_file():
-        with suppress(FileExistsError):
-            create_file(folder.parent / ".gitignore", b"*\n")
-        if not _git(tree.repository, "branch", "--list", tree.branch):
-            _git(tree.repository, "branch", tree.branch, tree.base)
-        _git(tree.repository, "worktree", "add", "--force", tree.folder, tree.branch)
-    (folder / tree.subfolder).mkdir(parents=True, exist_ok=True)
+async def changes_of(worktree: Worktree, kept: Sequence[str] = ()) -> Changes:
+    files, span = await worktree.changes(), await worktree.span()
+    return Changes(
+        state="unapplied" if files else "none",
+        branch=worktree.branch,
+        base=span.base[:12] if span else "",
+        files=tuple(files[:_FILES_LISTED]),
+        count=len(files),
+        folder=str(worktree.folder) if kept else "",
+        why_kept=f"git ignores {listed(kept, 5)}." if kept else "",
+    )
 
 
-def _commit(tree: Tree, message: str) -> None:
-    # Without its .git file, git would act on the checkout above.
-    if (
-        not Path(tree.folder, ".git").is_file()
-        or _git(tree.folder, "branch", "--show-current") != tree.branch
-    ):
-        raise PluginError("the worker left that branch.")
-    _git(tree.folder, "add", "--all")
-    if _git(tree.folder, "diff", "--cached", "--name-only"):
-        known = _git(tree.folder, "config", "--default", "", "user.email")
-        identity = [] if known else ["-c", "user.name=teammate", "-c", "user.email=teammate@localhost"]
-        _git(tree.folder, *identity, "commit", "--message", message)
+class Workplace:
+    def __init__(self, team: Team, worker: Worker, item: Item) -> None:
+        self._team = team
+        self._worker = worker
+        self._item = item
+        self._tree: Tree | None = None
+        """Set once the attempt holds it."""
+        self.folder: Path | None = None
+        """None without a worktree."""
+        self.base = ""
+        self.notes: list[str] = []
+        """What the worker must be told of its folder."""
 
-
-def _finish(tree: Tree, message: str) -> str:
-    try:
-        _commit(tree, message)
-    except PluginError as error:
-        return kept(tree, f"the commit failed: {error}")
-    changes = _git(tree.folder, "diff", f"--stat=120,100,{_FILES_LISTED}", tree.base, "HEAD")
-    lines = [f"Branch {tree.branch}, not merged, has no changes."]
-    if changes:
-        head = _git(tree.folder, "rev-parse", "--short=12", "HEAD")
-        lines = [f"Branch {tree.branch} at {head}, not merged, changes:", changes]
-    listed = _git(tree.folder, "status", "--porcelain", "-z", "--ignored=matching").split("\0")
-    try:
-        if ignored := [it[3:] for it in listed if it and not _CACHES & set(Path(it[3:]).parts)]:
-            raise PluginError(f"git ignores {', '.join(ignored[:5])}.")
-        _git(tree.repository, "worktree", "remove", tree.folder)
-    except PluginError as error:
-        lines.append(f"The folder {tree.folder} is kept: {error}")
-    return "\n".join(lines)
-
-
-def kept(tree: Tree, why: str) -> str:
-    return f"The edits are in {tree.folder} (branch {tree.branch}), uncommitted, because {why}"
-
-
-class Worktrees:
-    def __init__(self) -> None:
-        self._turn = asyncio.Lock()  # git fails on a worktree that another command is still making
-
-    async def open(self, pi: Session, name: str, earlier: Tree | None) -> Tree:
-        """An earlier attempt's comes back under the same path, which its transcript is full of."""
-        tree = earlier or await asyncio.to_thread(_plan, pi.leader.cwd, pi.cwd, name)
-        if reason := await self._refusal(pi, tree):
+    async def open(self, held: AsyncExitStack) -> None:
+        """An earlier attempt's worktree comes back under the same path, which its transcript is full of."""
+        team, worker, item, pi = self._team, self._worker, self._item, self._worker.parent_session
+        if not needs_worktree(team.board, worker, item):
+            return
+        worker.does("making a worktree")
+        if not (source := await repository_root(pi.cwd)):
+            raise PluginError(f"A worktree needs a git repository, and {pi.cwd} is in none.")
+        tree = item.tree or await self._plan(source)
+        worktree = worktree_of(tree)
+        if reason := await refused(pi, worktree):
             raise PluginError(f"A worktree is refused: {reason}")
+        await held.enter_async_context(worktree.held())
+        self._tree = tree
+        team.board.locate(item.claim, tree=tree)
+        await team.store.save()  # first, so that a crash leaves nothing untraceable
+        others = [worktree_of(it.tree) for it in builds_on(team.board, item) if it.tree]
         try:
-            async with self._turn:
-                await asyncio.to_thread(_create, tree)
+            opened = await worktree.open(
+                source, others, with_conflicts=bool(item.changes and item.changes.conflicts)
+            )
         except (OSError, PluginError) as error:
-            raise PluginError(f"The worktree cannot be made: {error}") from None
-        return tree
+            raise PluginError(f"The worktree cannot be made. {error}") from None
+        if opened.new:
+            await self._set_up(worktree)
+        self.folder = worktree.folder / tree.subfolder
+        self.folder.mkdir(parents=True, exist_ok=True)
+        span = await worktree.span()
+        self.base = span.base if span else ""
+        conflicts = [*dict.fromkeys([*opened.conflicts, *await worktree.unresolved()])]
+        self.notes = prompts.worktree_notes(
+            self.folder, item.changes, updated=opened.updated, conflicts=conflicts
+        )
 
-    async def close(self, pi: Session, tree: Tree, message: str) -> str:
-        """Returns where the edits are."""
+    async def _plan(self, source: Path) -> Tree:
+        repository = await repository_root(self._team.pi.cwd) or source
+        worktree = Worktree(repository, f"{branch_prefix(self._worker.name)}{uuid.uuid4().hex[:6]}")
+        inner = self._worker.parent_session.cwd.resolve().relative_to(source.resolve())
+        return Tree(
+            repository=str(repository),
+            folder=str(worktree.folder),
+            subfolder=inner.as_posix(),
+            branch=worktree.branch,
+        )
+
+    async def _set_up(self, worktree: Worktree) -> None:
+        if command := self._team.options.setup:
+            self._worker.does(f"setup {command}")
+            ran = await shell(self._worker.parent_session, command, cwd=worktree.folder)
+            if not ran.ok:
+                how = "was refused" if ran.refused else "failed"
+                raise PluginError(
+                    f"The command `{command}` (agent-teams.setup) {how}:\n{ran.output[-_OUTPUT_KEPT:]}"
+                )
+        await worktree.ready()
+
+    async def missing(self, command: str, output: str) -> str:
+        """For a check that failed: which ignored files it may have needed, and how to provide them."""
+        lacking = []
+        if self._tree:
+            with suppress(PluginError):
+                lacking = await worktree_of(self._tree).lacks(Path(self._tree.repository))
+        named = [it for it in lacking if Path(it).name in command or Path(it).name in output]
+        lacking = named or (lacking if _NOT_FOUND in output else [])
+        return prompts.lacking(lacking) if lacking else ""
+
+    async def close(self) -> None:
+        """Commit its edits, tidy up, and note on the board what there is to apply."""
+        if not (tree := self._tree):
+            return
+        worktree, earlier = worktree_of(tree), self._item.changes
         try:
-            if reason := await self._refusal(pi, tree):
-                return kept(tree, f"a commit is refused: {reason}")
-            async with self._turn:
-                return await asyncio.to_thread(_finish, tree, message)
-        except PluginError as error:
-            return f"The edits are in {tree.folder} (branch {tree.branch}). It was not tidied up: {error}"
-
-    async def _refusal(self, pi: Session, tree: Tree) -> str | None:
-        # As a write: a read-only policy confines a shell command instead of refusing it.
-        return await refusal(pi, "write", path=tree.folder, content=f"A git worktree on {tree.branch}")
+            if reason := await refused(self._worker.parent_session, worktree):
+                raise PluginError(f"it is refused. {reason}")
+            await worktree.save(self._item.subject)
+        except (OSError, PluginError) as error:
+            changes = unsaved(tree, f"the commit failed: {error}")
+        else:
+            try:
+                changes = await changes_of(worktree, await worktree.close())
+            except (OSError, PluginError) as error:
+                changes = unsaved(tree, f"tidying up failed: {error}")
+        if earlier and earlier.conflicts and not self.folder:  # the worker has yet to see them
+            changes = changes.model_copy(update={"conflicts": earlier.conflicts})
+        self._team.board.record(self._item.id, changes)

@@ -7,9 +7,10 @@ from piplug import PluginError, Session
 from piplug.agents import Child
 from piplug.events import MessageEnd, MessageStart, MessageUpdate
 from piplug.views import Chosen, Entered, Pane, Pressed, Styled, View
-from piplug_agent_teams import message_tool
+from piplug_agent_teams import actions
 from piplug_agent_teams.definitions import Definition
 from piplug_agent_teams.roster import Worker
+from piplug_agent_teams.states import state_of, urgency
 from piplug_agent_teams.team import Team
 from piplug_agent_teams.views import screens
 from piplug_agent_teams.views.screens import Subject
@@ -33,7 +34,7 @@ class Console:
         self._status = ""
         self._saved: tuple[str | None, View] = (None, [])
         # Sorted once, so that no row moves from under the cursor. What is new joins at the end.
-        self._workers = dict.fromkeys(sorted(team.roster.all.values(), key=team.urgency))
+        self._workers = dict.fromkeys(sorted(team.roster.all.values(), key=lambda it: urgency(team, it)))
         self._items = dict.fromkeys(it.id for it in team.board.unfinished_first())
         self._streaming = ""
         self._watched: Child | None = None
@@ -64,9 +65,9 @@ class Console:
         to_stop, self._to_stop = self._to_stop, None
         match action:
             case Pressed("y") if to_stop:
-                self._pi.start_task(team.stop_for_user(to_stop))
+                self._pi.start_task(actions.stop(team, to_stop))
             case Entered(text) if isinstance(opened, Worker):
-                await message_tool.from_user(team, opened, text)
+                await actions.tell(team, opened, text)
             case _ if to_stop:
                 pass
             case Chosen(subject):
@@ -109,7 +110,7 @@ class Console:
         """While the team is busy, time alone changes the page. An idle one needs no clock."""
         while True:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._team.news(), 1 if self._team.roster.busy() else None)
+                await asyncio.wait_for(self._team.updates.next(), 1 if self._team.roster.busy() else None)
             await asyncio.sleep(_FRAME)
             await self._draw()
 
@@ -125,7 +126,7 @@ class Console:
 
     def _heard(self, event: MessageStart | MessageUpdate | MessageEnd) -> None:
         self._streaming = self._streaming + event.text if isinstance(event, MessageUpdate) else ""
-        self._team.touch()
+        self._team.updates.announce()
 
     async def _transcript(self, worker: Worker) -> View:
         key = worker.member.transcript
@@ -164,7 +165,7 @@ class Console:
             streaming = "" if self._streaming == _JOINED_LATE else self._streaming
             await show(
                 screens.worker_page(team, opened, transcript, streaming),
-                title=f"{name} · {team.state_of(opened)}",
+                title=f"{name} · {state_of(team, opened)}",
                 choices=[],
                 prompt=False if stopped else f"Message {name}",
             )

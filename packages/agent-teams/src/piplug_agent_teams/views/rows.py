@@ -1,34 +1,26 @@
 """How the tools and reports look in the transcript. Handles and generated ids are for the model only."""
 
-import re
-
 from piplug.views import Markdown, Row, Status, Styled, ToolRun, View
-from piplug_agent_teams.delivery import Reports
-from piplug_agent_teams.prompts import title_of
-from piplug_agent_teams.store import Notice
+from piplug_agent_teams.notices import Notice, Reports
+from piplug_agent_teams.texts import title_of
 
 _STATUS: dict[str, Status | None] = {
     "completed": "success",
+    "applied": "success",
+    "elsewhere": None,
     "message": None,
     "question": None,
-    **dict.fromkeys(["stopped", "released", "superseded", "interrupted"], "cancelled"),
+    **dict.fromkeys(["discarded", "stopped", "released", "superseded", "interrupted"], "cancelled"),
 }
 
 
-def for_people(text: str) -> str:
-    text = re.sub(r"^(Session: session:|Work: work:).*\n?", "", text, flags=re.MULTILINE)
-    text = re.sub(r" \(work:[0-9a-f-]+\)|work:[0-9a-f-]+: ", "", text)
-    return re.sub(r"session:([\w.-]+):[0-9a-f]+", r"\1", re.sub(r"work:[0-9a-f-]{8,}", "its work", text))
-
-
 def _given(run: ToolRun, *keys: str) -> str:
-    return next((for_people(str(run.input[key])) for key in keys if run.input.get(key)), "")
+    return next((str(run.input[key]) for key in keys if run.input.get(key)), "")
 
 
 def _row(run: ToolRun, label: str, subject: str, detail: str) -> Row:
-    first, _, rest = for_people(run.text).partition("\n")
-    body: list[View] = [Markdown(detail)] if detail else []
-    return Row(subject, first, [*body, Styled((rest, "muted"))] if rest else body, label=label)
+    """Only the first line of a result is for people."""
+    return Row(subject, run.text.partition("\n")[0], Markdown(detail) if detail else None, label=label)
 
 
 def draw_agent(run: ToolRun) -> Row:
@@ -50,11 +42,10 @@ def draw_message(run: ToolRun) -> Row:
 
 
 def _parts(notice: Notice) -> tuple[str, str]:
-    """Its title, and its text without the words that the title repeats."""
-    text = for_people(notice.text)
-    lead = f"{notice.worker}: {notice.status}."
-    body = text.removeprefix(lead) if text.startswith(lead) else text.partition("\n")[2]
-    return " · ".join(filter(None, [notice.status, notice.subject])), body.strip()
+    """Its title and its text."""
+    files = ", ".join(it.path for it in notice.changes.files) if notice.changes else ""
+    text = "\n\n".join(filter(None, [notice.reason, files and f"Changed: {files}", notice.result]))
+    return " · ".join(filter(None, [notice.status, notice.subject])), text
 
 
 def draw_reports(record: Reports) -> Row:

@@ -4,13 +4,16 @@ from collections.abc import Iterable, Sequence
 
 from piplug.messages import AssistantMessage, CallPart, Message, ToolResultMessage, UserMessage
 from piplug.views import Choice, Markdown, Styled, View
-from piplug_agent_teams.board import Item
+from piplug_agent_teams.board import Item, name_of
 from piplug_agent_teams.conversation import describe_call
 from piplug_agent_teams.definitions import Definition
-from piplug_agent_teams.prompts import clipped, line_of, title_of
+from piplug_agent_teams.mail import Letter
+from piplug_agent_teams.notices import Notice
+from piplug_agent_teams.prompts import line_of
 from piplug_agent_teams.roster import Worker
+from piplug_agent_teams.states import state_of
 from piplug_agent_teams.team import Team
-from piplug_agent_teams.views.rows import for_people
+from piplug_agent_teams.texts import clipped, title_of
 from piplug_agent_teams.views.widget import short, usage
 
 Subject = Worker | Definition | str
@@ -32,7 +35,7 @@ def _worker_choice(team: Team, worker: Worker) -> Choice[Subject]:
     """A narrow list has no descriptions, so the cost is in the label."""
     item, unread = team.work_of(worker), len(worker.mail)
     details = [usage(worker.member), unread and f"{unread} unread", item and item.subject]
-    label = f"{short(worker.name)} · {team.state_of(worker)} · ${worker.member.cost:.3f}"
+    label = f"{short(worker.name)} · {state_of(team, worker)} · ${worker.member.cost:.3f}"
     return Choice(label, worker, " · ".join(it for it in details if it))
 
 
@@ -42,7 +45,7 @@ def roster(team: Team, workers: Iterable[Worker], roles: Sequence[Definition]) -
 
 
 def _obstacle(team: Team, item: Item) -> str:
-    return for_people(team.board.obstacle(item) or "") if item.state == "pending" else ""
+    return team.board.obstacle(item) or "" if item.state == "pending" else ""
 
 
 def board(team: Team, ids: Iterable[str]) -> list[Choice[Subject]]:
@@ -50,14 +53,17 @@ def board(team: Team, ids: Iterable[str]) -> list[Choice[Subject]]:
     choices: list[Choice[Subject]] = []
     for item in (team.board.items[id] for id in ids):
         status = "needs retry" if item.recovery else "parked" if item.parked else item.state
-        detail = for_people(item.owner or _obstacle(team, item) or title_of(item.note))
+        detail = name_of(item.owner or "") or _obstacle(team, item) or title_of(item.note)
         choices.append(Choice(f"{status} · {item.subject}", item.id, detail))
     return choices
 
 
 def summary(team: Team, roles: Sequence[Definition]) -> str:
     workers = [f"  {it.label}: {it.description}" for it in roster(team, team.roster.all.values(), roles)]
-    items = [f"  {for_people(line_of(it, team.board))}" for it in team.board.items.values()]
+    items = [
+        f"  {line_of(it, team.board).removeprefix(f'{it.id}: ' if it.delegated else '')}"
+        for it in team.board.items.values()
+    ]
     return "\n".join([totals(team), "Roster", *workers, "Board", *(items or ["  empty"])])
 
 
@@ -79,17 +85,27 @@ def role_page(role: Definition) -> View:
 def item_page(team: Team, item: Item) -> View:
     facts = _facts(
         State=item.status,
-        Owner=for_people(item.owner or ""),
+        Owner=name_of(item.owner or ""),
         Needs=", ".join(team.board.items[id].subject for id in item.depends_on),
         Blocked=_obstacle(team, item),
         Resources=", ".join(item.resources),
         Review=item.verify,
         Check=item.check,
         Branch=item.tree.branch if item.tree else None,
-        Note=for_people(item.note),
+        Note=item.note,
     )
     result: list[View] = ["", Styled(("Result", "bold")), Markdown(item.result)] if item.result else []
     return [*facts, "", Markdown(item.description), *result]
+
+
+def _logged(worker: Worker, entry: Letter | Notice) -> str:
+    if isinstance(entry, Notice):
+        return f"{entry.status}. {entry.reason}"
+    return (
+        f"From {entry.sender}: {entry.text}"
+        if entry.to == worker.handle
+        else f"To {name_of(entry.to)}: {entry.text}"
+    )
 
 
 def worker_page(team: Team, worker: Worker, transcript: View, streaming: str) -> View:
@@ -97,7 +113,7 @@ def worker_page(team: Team, worker: Worker, transcript: View, streaming: str) ->
     member, item = worker.member, team.work_of(worker)
     tools = _rights(member.role, member.role.tools is None)
     view = _facts(Model=member.model or member.role.model, Tools=tools, Boss=member.boss)
-    view += [Styled((f"✉ {title_of(for_people(line))}", "dim"), wrap=False) for line in worker.log]
+    view += [Styled((f"✉ {title_of(_logged(worker, line))}", "dim"), wrap=False) for line in worker.log]
     view.append(transcript)
     if streaming:
         view += ["", Markdown(streaming)]
@@ -105,12 +121,12 @@ def worker_page(team: Team, worker: Worker, transcript: View, streaming: str) ->
         now = f"In review: {worker.activity}" if worker.reviewing else "It waits in the queue."
         view += ["", Styled((now, "muted"), wrap=False)]
     elif item and item.note and not worker.task:
-        view += ["", Styled((clipped(f"{item.subject}: {for_people(item.note)}"), "warning"))]
+        view += ["", Styled((clipped(f"{item.subject}: {item.note}"), "warning"))]
     if len(unread := worker.mail) > _LETTERS_SHOWN:
         view += ["", Styled((f"{len(unread) - _LETTERS_SHOWN} more unread", "dim"))]
     for letter in unread[-_LETTERS_SHOWN:]:
         source = f"Unread, from {letter.sender or 'its worker'}: "
-        view += ["", Styled((source, "warning"), clipped(for_people(letter.text)))]
+        view += ["", Styled((source, "warning"), clipped(letter.text))]
     return view
 
 

@@ -3,15 +3,11 @@
 import asyncio
 import time
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from piplug.views import Styled, View, as_text
 from piplug_agent_teams.roster import Member, Worker
-
-if TYPE_CHECKING:
-    from piplug_agent_teams.team import Team
+from piplug_agent_teams.states import state_of, urgency
+from piplug_agent_teams.team import Team
 
 MAX_ROWS = 6
 _NAME_LENGTH = 24
@@ -40,42 +36,32 @@ def spending(member: Member) -> str:
 
 
 class Widget:
-    def __init__(self, team: "Team") -> None:
+    def __init__(self, team: Team) -> None:
         self._team = team
-        self._task: asyncio.Task[None] | None = None
-        self.hidden = False
 
-    def show(self) -> None:
-        if self._team.pi.has_ui:
-            self._task = self._task or self._team.pi.start_task(self._draw_while_busy())
-
-    @contextmanager
-    def out_of_the_way(self) -> Iterator[None]:
-        """For the console, which says the same and needs the whole screen."""
-        self.hidden = True
-        try:
-            yield
-        finally:
-            self.hidden = False
-            self.show()
+    async def run(self) -> None:
+        """For as long as the session lasts. The console says the same, and needs the whole screen."""
+        team = self._team
+        while True:
+            await team.updates.until(lambda: not team.console_open and team.roster.busy())
+            await self._draw_while_busy()
 
     async def _draw_while_busy(self) -> None:
         pi, shown = self._team.pi, ""
         while True:
             await asyncio.sleep(_FRAME if pi.mode == "tui" else _RPC_FRAME)
-            if self.hidden or not (busy := self._team.roster.busy()):
+            if self._team.console_open or not (busy := self._team.roster.busy()):
                 break
             view = self._view(busy)
             if (text := as_text(view)) != shown:
                 shown = text
                 await pi.ui.widget(view)
-        self._task = None
         if shown:
             await pi.ui.widget(None)
 
     def _view(self, busy: list[Worker]) -> View:
         limit = self._team.limit
-        ordered = sorted(busy, key=self._team.urgency)
+        ordered = sorted(busy, key=lambda it: urgency(self._team, it))
         rows = [self._row(it) for it in ordered[:MAX_ROWS]]
         if rest := ordered[MAX_ROWS:]:
             queued = sum(limit.queued(it.handle) for it in rest)
@@ -84,7 +70,7 @@ class Widget:
         return rows
 
     def _row(self, worker: Worker) -> Styled:
-        state, now = self._team.state_of(worker), time.monotonic()
+        state, now = state_of(self._team, worker), time.monotonic()
         moving = self._team.pi.mode == "tui" and state != "queued"
         glyph = _SPINNER[int(now / _FRAME) % len(_SPINNER)] if moving else "·"
         doing = {"queued": state, "working": worker.activity, "asking": worker.activity, "starting": state}

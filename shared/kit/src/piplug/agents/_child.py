@@ -1,6 +1,7 @@
 """Starting a child agent, and driving it."""
 
 import asyncio
+import time
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -44,6 +45,8 @@ class Child:
         self.model_name = ""
         self.tools: list[str] = []
         """Those that it may call."""
+        self.asked_at = time.time()
+        """When the work of its current run was asked for, which may be long before it began."""
         self._pi = pi.leader
         self._role = ""
         self._closing = asyncio.Event()
@@ -55,12 +58,19 @@ class Child:
         return Session(self._pi._connection, self._pi._plugin, self)
 
     async def prompt(
-        self, content: Content, *, max_turns: int | None = None, max_cost: float | None = None
+        self,
+        content: Content,
+        *,
+        max_turns: int | None = None,
+        max_cost: float | None = None,
+        asked_at: float | None = None,
     ) -> Outcome:
         """Run until it has nothing left to do. Cancelling this aborts the run.
 
-        No request starts once the run has made `max_turns` of them, or has cost `max_cost` dollars.
+        No request starts once the run has made `max_turns` of them, or has cost `max_cost` dollars. For work
+        that had to wait, give the `time.time()` at which it was `asked_at`; a grandchild's is its parent's.
         """
+        self.asked_at = asked_at or (self.parent.asked_at if self.parent else time.time())
         said = parts(content)
         text = "\n\n".join(filter(None, [self._role, *(it.text for it in said if isinstance(it, TextPart))]))
         images, self._role = [it for it in said if isinstance(it, ImagePart)], ""

@@ -1,0 +1,102 @@
+"""A scripted leader and scripted workers, for the tests of agent-teams."""
+
+import re
+import subprocess
+import threading
+import time
+from collections import defaultdict, deque
+
+import psutil
+import pytest
+
+from piplug.testing import Call
+
+
+def eventually(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "It did not happen."
+        time.sleep(0.01)
+    return value
+
+
+def text_of(request):
+    return "\n".join(message.text for message in request.messages)
+
+
+def delegate(name, prompt="the task", **more):
+    return Call("agent", action="delegate", name=name, prompt=prompt, **more)
+
+
+def start(name, **more):
+    return Call("agent", action="start", name=name, **more)
+
+
+def work(action, **more):
+    return Call("work", action=action, **more)
+
+
+def assign(id, name):
+    return work("assign", id=id, target={"session": name})
+
+
+def mail(to, message, **more):
+    return Call("agent_event", to=to, message=message, **more)
+
+
+class Cast:
+    """A script for each speaker: a worker by its name, "review" or "leader"."""
+
+    def __init__(self, pi):
+        self.scripts, self.requests = defaultdict(deque), defaultdict(list)
+        self.go = threading.Event()
+        pi.model.default = self.answer
+
+    def answer(self, request):
+        said = "\n".join(it.text for it in request.messages if it.role == "user")
+        names = re.findall(r"^You are ([\w-]+)\.", said, re.MULTILINE)
+        who = "review" if said.startswith("Review this") else names[-1] if names else "leader"
+        self.requests[who].append(request)
+        reply = self.scripts[who].popleft() if self.scripts[who] else "OK."
+        return reply(request) if callable(reply) else reply
+
+    def will(self, who, *replies):
+        self.scripts[who].extend(replies)
+
+    def does(self, rpc, *calls, saying="go"):
+        """Has the leader make these calls in turn, and returns the last result."""
+        rpc.wait_settled()
+        self.will("leader", *calls)
+        rpc.prompt(saying, streamingBehavior="followUp")
+        rpc.wait_settled()
+        return rpc.tool_results[-1].text if calls else None
+
+    def hears(self, text, who="leader"):
+        """The message in which it came."""
+
+        def find():
+            messages = [it for request in self.requests[who][-1:] for it in request.messages]
+            return next((it.text for it in messages if it.role != "assistant" and text in it.text), None)
+
+        try:
+            return eventually(find)
+        except AssertionError:
+            pytest.fail(f"{who} did not hear {text!r}: {[text_of(it) for it in self.requests[who][-1:]]}")
+
+
+def host_of(rpc):
+    return next(it for it in psutil.Process(rpc.pid).children() if "piplug._host" in it.cmdline())
+
+
+def git(pi, *arguments):
+    ran = subprocess.run(["git", *arguments], cwd=pi.project, env=pi.env, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    return ran.stdout
+
+
+def stored(session_file, text):
+    return eventually(lambda: text in session_file.read_text())
+
+
+def work_id(text):
+    return re.search(r"work:[0-9a-f-]{36}", text)[0]
