@@ -128,6 +128,33 @@ def test_saving_keeps_symlink_mode_and_unknown_keys(place, tmp_path):
     assert json.loads(real.read_bytes())["vault"] == {"key": "s3"}
 
 
+class Vault(BaseModel):
+    account: Secrets = Secrets()
+    spares: dict[str, list[SecretStr]] = {}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda key: {"account": Secrets(key=SecretStr(key))},
+        lambda key: {"account": {"key": key}},
+        lambda key: {"spares": {"a": [key]}},
+    ],
+)
+def test_a_nested_secret_makes_its_file_private_and_a_mask_is_not_saved(place, change):
+    vault = Settings("vault", Vault)
+    place.main.write_text("{}")
+    place.main.chmod(0o644)
+    save(place, settings=vault, account=Secrets())
+    assert stat.S_IMODE(place.main.stat().st_mode) == 0o644
+    save(place, settings=vault, **change("real-key"))
+    assert stat.S_IMODE(place.main.stat().st_mode) == 0o600
+    for mask in [str(SecretStr("real-key")), "<secret hidden by piplug>"]:
+        with pytest.raises(SettingsError, match="is a mask"):
+            save(place, settings=vault, **change(mask))
+    assert "real-key" in place.main.read_text()
+
+
 def test_a_value_that_does_not_fit_is_not_saved(place):
     for scope, changes, cause in [
         ("global", {"max_size": 0}, "greater than or equal"),

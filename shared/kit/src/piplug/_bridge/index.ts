@@ -5,10 +5,14 @@ import { hooksOf } from "./core/hooks.ts";
 import { manifestFor, runningHost, shared } from "./core/host.ts";
 import { type Place, projectOf } from "./core/manifest.ts";
 import { Session } from "./core/session.ts";
+import type { protectSession } from "./ops/secrets.ts";
 import { outputPad } from "./pi/internals.ts";
 import type { Transcript } from "./screen/transcript.ts";
 
 const CLAIM = "piplug:claim";
+const SECRETS_HELD = Symbol.for("piplug.secrets");
+
+type Places = Parameters<typeof protectSession>[1];
 
 export default async function (pi: ExtensionAPI, python: string): Promise<void> {
   // `piplug run` on a linked Pi loads the bridge twice. The first copy serves.
@@ -20,6 +24,7 @@ export default async function (pi: ExtensionAPI, python: string): Promise<void> 
   const global = { python, agentDir: getAgentDir() };
   const flags = new Flags();
   const attachRows = flags.draws ? registerRows(pi) : undefined;
+  const protectSecrets = watchForSecrets(pi);
   await flags.register(pi, global);
   // Python takes longer to start than Pi has left.
   if (flags.needsPythonAtOnce && !shared.lastSession) runningHost(global);
@@ -53,6 +58,7 @@ export default async function (pi: ExtensionAPI, python: string): Promise<void> 
       if (session) return;
       const place = { ...global, project: projectOf(ctx.cwd, ctx.isProjectTrusted()) };
       const manifest = await manifestFor(place);
+      protectSecrets(manifest.plugins.flatMap((plugin) => plugin.secrets ?? []));
       session = newSession(ctx, place);
       session.begin(manifest, event);
       if (ctx.mode === "tui") attachRows?.(session);
@@ -85,5 +91,21 @@ function registerRows(pi: ExtensionAPI): (session: Session) => void {
   return ({ ctx, connection }) => {
     link = { ui: ctx.ui, connection, padding: () => outputPad(ctx) };
     transcript?.attach(link);
+  };
+}
+
+/** Loads nothing until a plugin declares or makes a secret. Returns what takes the places that a session declares. */
+function watchForSecrets(pi: ExtensionAPI): (declared: Places) => void {
+  const places: Places = [];
+  let collect: (() => void) | undefined;
+  const load = (): typeof import("./ops/secrets.ts") => require("./ops/secrets.ts");
+  shared.onSecret = (value) => {
+    load().secrets.add(value);
+    collect ??= load().protectSession(pi, places);
+  };
+  return (declared) => {
+    places.push(...declared);
+    if (places.length || SECRETS_HELD in globalThis) collect ??= load().protectSession(pi, places);
+    collect?.();
   };
 }

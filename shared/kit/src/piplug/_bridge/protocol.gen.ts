@@ -7,6 +7,7 @@ export type Message = SessionMessageEntry["message"];
 /** What Python may ask of the bridge. */
 export interface Operations {
   importing: { args: { origin: string }; result: void; part: never };
+  secret: { args: { value: string }; result: void; part: never };
   switchHook: { args: { key: string; on: boolean }; result: void; part: never };
   recall: { args: { key: string; lasts: Lifetime }; result: unknown; part: never };
   remember: { args: { key: string; lasts: Lifetime; value: unknown }; result: void; part: never };
@@ -276,6 +277,7 @@ export interface PluginEntry {
   shortcuts: ShortcutEntry[];
   flags: FlagEntry[];
   hooks: HookEntry[];
+  secrets?: SecretPlaces[];
 }
 
 export interface PluginMessage {
@@ -296,6 +298,12 @@ export interface RowRequest {
   data: unknown;
   width: number;
   expanded: boolean;
+}
+
+export interface SecretPlaces {
+  variables: string[];
+  files: ([string, string | null])[];
+  keys: string[];
 }
 
 export interface ShortcutEntry {

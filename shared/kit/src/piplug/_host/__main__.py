@@ -5,7 +5,9 @@ import sys
 import threading
 from typing import NoReturn
 
+from piplug._base.secrets import report_secrets
 from piplug._host.server import Server
+from piplug._wire import protocol
 from piplug._wire.channel import Channel
 
 _GRACE = 1.5
@@ -28,6 +30,7 @@ async def _serve() -> None:
         loop.call_soon_threadsafe(closed.set)
 
     channel = Channel.take_standard_streams()
+    report_secrets(lambda value: channel.post(0, protocol.secret, value=value))
     server = Server(channel)
     channel.listen(server.handle, on_close)
     await closed.wait()

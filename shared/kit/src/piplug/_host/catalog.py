@@ -126,7 +126,7 @@ class Catalog:
         with suppress(SettingsError):
             previous = read_settings(last_good)
         if listing.plugin:
-            entry: PluginEntry = json.loads(json.dumps(_describe(listing, listing.plugin)))
+            entry: PluginEntry = json.loads(json.dumps(_describe(listing, listing.plugin, self.setup)))
             if entry != previous:
                 with suppress(OSError):  # a read-only agent folder must not stop the plugins
                     replace_file(last_good, json.dumps(entry))
@@ -144,15 +144,17 @@ class Catalog:
             "commands": previous.get("commands", []),
             "flags": previous.get("flags", []),
             "hooks": gates,
+            "secrets": previous.get("secrets", []),
             "tools": [],
             "shortcuts": [],
         }
 
 
-def _describe(listing: Listing, plugin: Plugin) -> PluginEntry:
+def _describe(listing: Listing, plugin: Plugin, setup: Setup) -> PluginEntry:
     flags = plugin._flags.values() if listing.source.kind != "project" else ()
     return {
         "name": plugin.name,
+        "secrets": [places for it in plugin._settings if (places := it._secret_places(setup))],
         "commands": [
             {
                 "name": command.name,

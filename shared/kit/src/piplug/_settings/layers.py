@@ -14,10 +14,12 @@ from pydantic.alias_generators import to_camel
 
 from piplug._base.data import Json, explain, revealed
 from piplug._base.errors import PluginError, SettingsError
+from piplug._base.secrets import MASKS, is_secret, secret_keys, secrets_in
 from piplug._base.setup import Setup
 from piplug._base.threads import methods_wait_in_def
 from piplug._session.session import Session
 from piplug._settings.files import change_settings, read_settings, stamp_of
+from piplug._wire.protocol.shapes import SecretPlaces
 
 S = TypeVar("S", bound=BaseModel)
 FileScope = Literal["file", "global", "project"]
@@ -128,21 +130,18 @@ class Settings(Generic[S]):
             section = self._section_of(document, path, scope)
             known = self._known(section, scope, lambda _: None, lambda _: None)
             changes = change(self._validate(self._sound({}, known, lambda _: None)))
-            for name, value in changes.items():
-                self._put(section, name, value, scope)
+            secrets = [self._put(section, name, value, scope) for name, value in changes.items()]
             if scope != "file" and section:
                 document[self.section] = section
-            fields = self.model.model_fields
-            return any(
-                "SecretStr" in str(fields[name].annotation) for name in changes if changes[name] is not None
-            )
+            return any(secrets)
 
         try:
             await asyncio.to_thread(change_settings, path, edit)
         except SettingsError as error:
             raise SettingsError(f"Nothing was saved. {error}") from error
 
-    def _put(self, section: Json, name: str, value: object, scope: FileScope) -> None:
+    def _put(self, section: Json, name: str, value: object, scope: FileScope) -> bool:
+        """Returns whether the value holds a secret."""
         if name not in self._keys:
             raise SettingsError(f"{self.section} has no setting called {name}.")
         key = self._keys[name]
@@ -150,14 +149,28 @@ class Settings(Generic[S]):
             section.pop(name, None)
         if value is None:
             section.pop(key, None)
-            return
+            return False
         if scope == "project" and self._global_only(name):
             raise SettingsError(f"A project cannot set {self.section}.{key}.")
         section[key] = revealed(value)
         try:
-            self._validate({name: section[key]})
+            secrets = set(secrets_in(getattr(self._validate({name: section[key]}), name)))
         except ValidationError as error:
             raise SettingsError(f"{self.section}.{explain(error)}.") from None
+        if any(mask in secret for mask in MASKS for secret in secrets):
+            raise SettingsError(f"The secret given for {self.section}.{key} is a mask. Give its real value.")
+        return bool(secrets)
+
+    def _secret_places(self, setup: Setup) -> SecretPlaces | None:
+        if not (keys := sorted(set(secret_keys(self.model)))):
+            return None
+        fields = [info for info in self.model.model_fields.values() if is_secret(info.annotation)]
+        files = self._files(setup).items()
+        return {
+            "variables": [it.name for info in fields for it in info.metadata if isinstance(it, Env)],
+            "files": [(str(path), None if scope == "file" else self.section) for scope, path in files],
+            "keys": keys,
+        }
 
     def _files(self, setup: Setup) -> dict[FileScope, Path]:
         files: dict[FileScope, Path] = {

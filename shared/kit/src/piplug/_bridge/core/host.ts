@@ -176,6 +176,7 @@ export class Host {
       if ("cancel" in message) return this.serving.get(message.cancel)?.abort();
       if ("error" in message) return this.waiting.get(message.re)?.reject(new Error(message.error));
       if ("re" in message) return this.waiting.get(message.re)?.resolve(message.result);
+      if (message.op === "secret") return shared.onSecret?.(message.args.value);
       if (message.op === "importing") {
         this.importing = message.args.origin;
         return void this.loadTimer?.refresh();
@@ -209,6 +210,9 @@ function openLog(place: Place, log: string): number | "ignore" {
   }
 }
 
+/** `meant` gives a call's arguments as the tool will get them. */
+export type OwnTool = { plugin: string; hasView: boolean; meant?(given: unknown): unknown };
+
 interface Shared {
   host?: Host;
   lastSession: number;
@@ -218,7 +222,8 @@ interface Shared {
   /** Plugins whose import ended or hung a host, by origin. They are tried again on /reload. */
   fatal: Record<string, string>;
   /** The last session's tools. Pi rebuilds the transcript before the next session has registered them. */
-  tools?: Map<string, { plugin: string; hasView: boolean }>;
+  tools?: Map<string, OwnTool>;
+  onSecret?(value: string): void;
   /** What plugins keep across /reload: for the session, and for as long as Pi runs. */
   memory: Record<"session" | "process", Map<string, unknown>>;
 }

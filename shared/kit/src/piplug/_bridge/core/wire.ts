@@ -14,8 +14,8 @@ export type Handler<K extends Operation> = (
   cancelled: AbortSignal,
   emit: Emit<K>,
 ) => Result<K> | Promise<Result<K>>;
-/** `importing` is about the process, and belongs to no session. */
-export type SessionOperation = Exclude<Operation, "importing">;
+/** `importing` and `secret` are about the process, and belong to no session. */
+export type SessionOperation = Exclude<Operation, "importing" | "secret">;
 export type Handlers = { [K in SessionOperation]: Handler<K> };
 export type Serve = <K extends SessionOperation>(op: K, ...rest: Parameters<Handler<K>>) => ReturnType<Handler<K>>;
 
@@ -32,4 +32,5 @@ export type Incoming =
   | { re: number; error: string }
   | { re: number; result?: unknown }
   | { id?: number; op: "importing"; args: Args<"importing"> }
+  | { id?: number; op: "secret"; args: Args<"secret"> }
   | { id?: number; op: SessionOperation; session: number; args: Args<SessionOperation> };

@@ -145,6 +145,16 @@ const FEATURES = {
     agent: ["settingsManager.getDefaultProjectTrust"],
     exports: ["sdk.ProjectTrustStore", "sdk.hasTrustRequiringProjectResources", "sdk.parseArgs"],
   },
+  secrets: {
+    for: "hiding secrets everywhere",
+    exports: [
+      "sdk.ModelRuntime.prototype.streamSimple",
+      "sdk.SessionManager.prototype._appendEntry",
+      "sdk.AgentSession.prototype._emit",
+      "sdk.AgentSession.prototype._emitExtensionEvent",
+    ],
+  },
+  arguments: { for: "plugins' tools", exports: ["ai.validateToolArguments"] },
   flags: { for: "plugins' flags", exports: ["sdk.parseArgs"] },
   clashes: {
     for: "sharing a flag with another extension",

@@ -59,6 +59,14 @@ class ToolEntry(TypedDict):
     interruptible: bool
 
 
+class SecretPlaces(TypedDict):
+    """Where a plugin's settings may hold secrets: variables, and `keys` in a file or in one section of it."""
+
+    variables: list[str]
+    files: list[tuple[str, str | None]]
+    keys: list[str]
+
+
 class PluginEntry(TypedDict):
     """With a `failure`, what it lists is left over from the last time that the plugin loaded."""
 
@@ -69,6 +77,7 @@ class PluginEntry(TypedDict):
     shortcuts: list[ShortcutEntry]
     flags: list[FlagEntry]
     hooks: list[HookEntry]
+    secrets: NotRequired[list[SecretPlaces]]
 
 
 class Manifest(TypedDict):
