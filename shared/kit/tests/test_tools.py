@@ -47,7 +47,7 @@ def test_the_schema_is_short_and_complete():
 
     tool = plugin._tools["pack"]
     assert tool.description == "Pack things."
-    box = {"title": {"type": "string"}, "colour": {"enum": ["red"], "type": "string"}}
+    box = {"title": {"type": "string"}, "colour": {"enum": ["(unset)", "red"], "type": "string"}}
     assert tool.schema == {
         "type": "object",
         "required": ["path", "boxes"],
@@ -55,7 +55,7 @@ def test_the_schema_is_short_and_complete():
             "path": {"type": "string", "description": "Where to, exactly."},
             "boxes": {"type": "array", "items": {"type": "object", "required": ["title"], "properties": box}},
             "json": {"type": "integer", "minimum": 1, "default": 2},
-            "mode": {"type": "string", "enum": ["a", "b"], "description": "How."},
+            "mode": {"type": "string", "enum": ["(unset)", "a", "b"], "description": "How."},
         },
     }
 

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
@@ -10,6 +10,9 @@ from piplug._base.data import Json
 from piplug._base.errors import PluginError
 from piplug._base.handlers import Handler
 
+M = TypeVar("M", bound=BaseModel)
+UNSET = "(unset)"
+"""The first value of an enum that defaults to None. The bridge leaves out a parameter that has it."""
 _ARGS = re.compile(r"^Args:\n((?:[ \t]+.*\n?|\n)+)", re.MULTILINE)
 
 
@@ -45,7 +48,37 @@ def compact_schema(model: type[BaseModel]) -> Json:
     """Each character is paid for in each request, and some providers refuse `$ref` and null types."""
     schema = model.model_json_schema()
     del schema["additionalProperties"]
-    return inline_schema(schema)
+    return _with_harmless_choices(inline_schema(schema))
+
+
+def _with_harmless_choices(schema: Json) -> Json:
+    """Some models fill in every parameter, and take an enum's first value. That must then be the default."""
+    for name, member in schema.get("properties", {}).items():
+        if name in schema.get("required", ()):
+            continue
+        choices = [member.pop("const")] if "const" in member else member.get("enum", [])
+        default = member.get("default", UNSET if member.get("type") == "string" else None)
+        if choices:
+            first = [default] if default in choices or default == UNSET else []
+            member["enum"] = [*first, *(choice for choice in choices if choice != default)]
+        elif "default" in member and not default:
+            del member["default"]
+    inner = [*schema.get("properties", {}).values(), *schema.get("anyOf", ()), *schema.get("oneOf", ())]
+    for node in [*inner, schema.get("items"), schema.get("additionalProperties")]:
+        if isinstance(node, dict):
+            _with_harmless_choices(node)
+    return schema
+
+
+def without_blank_objects(arguments: M) -> M:
+    """An optional object that holds only its defaults was filled in, not given."""
+    changes: dict[str, BaseModel | None] = {}
+    for name, field in type(arguments).model_fields.items():
+        if isinstance(value := getattr(arguments, name), BaseModel) and name in arguments.model_fields_set:
+            value = without_blank_objects(value)
+            blank = field.default is None and not value.model_dump(exclude_defaults=True)
+            changes[name] = None if blank else value
+    return arguments.model_copy(update=changes) if changes else arguments
 
 
 def inline_schema(schema: Json) -> Json:

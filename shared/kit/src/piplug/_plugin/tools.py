@@ -14,7 +14,7 @@ from piplug._base.errors import PluginError
 from piplug._base.handlers import Handler, check_name, invoke
 from piplug._base.setup import Setup
 from piplug._plugin.output import fit_output
-from piplug._plugin.schema import arguments_model, compact_schema, read_docstring
+from piplug._plugin.schema import arguments_model, compact_schema, read_docstring, without_blank_objects
 from piplug._session.session import Session
 from piplug._wire.protocol.shapes import ToolReply
 from piplug.messages import Content, ImagePart, TextPart, parts
@@ -71,7 +71,7 @@ class Tool:
         if self._leader_only and pi.is_child:
             raise PluginError(f"Only the main session may use {self.name}.")
         try:
-            arguments = self._arguments.model_validate(given)
+            arguments = without_blank_objects(self._arguments.model_validate(given))
         except ValidationError as error:
             raise PluginError(f"Invalid arguments: {explain(error)}") from None
         named = {

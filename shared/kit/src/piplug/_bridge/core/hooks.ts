@@ -4,7 +4,7 @@ import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-a
 import { childOf } from "../pi/internals.ts";
 import type { HookEntry, PluginEntry } from "../protocol.gen.ts";
 import type { Connection } from "./connection.ts";
-import { type Host, HostError, messageOf } from "./host.ts";
+import { type Host, HostError, messageOf, shared } from "./host.ts";
 import type { Notices, Runs } from "./notices.ts";
 
 type OwnedHook = HookEntry & { plugin: string };
@@ -189,7 +189,8 @@ export class Hooks {
     // Events that report an abort come with the signal already raised, and still have to arrive.
     const signal = runSignal?.aborted && !isGate(hook) ? undefined : runSignal;
     try {
-      const sent = without(event, [...hook.omit, "signal"]);
+      const meant = event.args && shared.tools?.get(String(event.toolName))?.meant?.(event.args);
+      const sent = without(meant ? { ...event, args: meant } : event, [...hook.omit, "signal"]);
       // Pi goes on changing its objects while a watcher waits for Python to start.
       const copy: Event =
         hook.awaited || (connection.isOpen && this.settled.has(hook.plugin)) ? sent : JSON.parse(JSON.stringify(sent));

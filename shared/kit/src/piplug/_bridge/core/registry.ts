@@ -10,13 +10,15 @@ import { isKeyRelease, type KeyId, matchesKey } from "@earendil-works/pi-tui";
 import { attachedImages, childOf, withOneRefresh } from "../pi/internals.ts";
 import type { PluginEntry } from "../protocol.gen.ts";
 import type { Connection } from "./connection.ts";
-import { HostError, messageOf, shared } from "./host.ts";
+import { HostError, messageOf, type OwnTool, shared } from "./host.ts";
 import type { Dialogs, Notices, Runs } from "./notices.ts";
 
 const COMPLETION_TIMEOUT = 3_000;
 const STILL_RUNNING = "Asked to stop. This tool cannot be interrupted, so it may still make its change.";
 export const CANCELLED = "Cancelled.";
 export const CONTAINED = "piplugContained";
+
+const toolArguments = (): typeof import("../pi/arguments.ts") => require("../pi/arguments.ts");
 
 interface Uses {
   pi: ExtensionAPI;
@@ -39,7 +41,7 @@ export class Registry {
   /** Progress callbacks of the tool calls that are running. */
   readonly updates = new Map<string, AgentToolUpdateCallback<unknown> | undefined>();
   private readonly commands = new Map<string, { plugin: string; name: string }>();
-  private readonly tools = new Map<string, { plugin: string; hasView: boolean }>();
+  private readonly tools = new Map<string, OwnTool>();
   private listening = false;
 
   constructor(private readonly uses: Uses) {}
@@ -93,6 +95,9 @@ export class Registry {
     const { pi, connection, notices } = this.uses;
     shared.tools = this.tools;
     if (!plugins.some((plugin) => plugin.tools.length)) return;
+    pi.on("before_provider_request", ({ payload }) => {
+      if (Reflect.has(Object(payload), "input")) toolArguments().keepParametersOptional(payload, this.tools);
+    });
     const foreign = pi.getAllTools().filter((it) => it.sourceInfo.source !== "builtin" && !this.tools.has(it.name));
     const owners = new Map(foreign.map((it) => [it.name, it.sourceInfo.path]));
     for (const { name: plugin, tools } of plugins) {
@@ -102,12 +107,13 @@ export class Registry {
           continue;
         }
         owners.set(name, plugin);
-        this.tools.set(name, { plugin, hasView });
+        this.tools.set(name, { plugin, hasView, meant: (given) => toolArguments().meantArguments(parameters, given) });
         pi.registerTool({
           name,
           label: name,
           description,
           parameters,
+          prepareArguments: (given) => toolArguments().prepareArguments(name, parameters, given),
           annotations: { readOnlyHint: readOnly, [CONTAINED]: contained } as ToolAnnotations,
           executionMode: sequential ? "sequential" : undefined,
           execute: async (toolCallId, input, signal, onUpdate, ctx) => {

@@ -162,12 +162,13 @@ export class Transcript {
     const status: Status = isPartial ? "pending" : !isError ? "success" : aborted ? "cancelled" : "error";
     const tool = shared.tools?.get(name);
     const input = args && typeof args === "object" ? args : {};
-    const data = () => ({ input, text, details: result?.details, status });
+    const meant = () => (tool?.meant?.(input) ?? input) as object;
+    const data = () => ({ input: meant(), text, details: result?.details, status });
     const running = isPartial && context.executionStarted;
     if (running) state.startedAt ??= performance.now();
     const source: Source = {
       identity: [args, text, status],
-      fallback: (expanded) => defaultToolRow(name, input, text, status, context.durationMs, expanded),
+      fallback: (expanded) => defaultToolRow(name, meant(), text, status, context.durationMs, expanded),
       view:
         tool?.hasView && (result || context.argsComplete)
           ? { plugin: tool.plugin, name, isTool: true, data }
