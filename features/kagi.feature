@@ -148,8 +148,8 @@ Feature: kagi
     When I choose "Allow always and persist key"
     And I type the key
     Then the run ends with 2 results and 0 errors
-    And the global kagi settings are {"apiKey": "KEY", "enabled": true}
-    And the global settings are private
+    And the global kagi settings are {"enabled": true}
+    And the key is in a file that only I can read
     And the key is nowhere
 
   Scenario: Allow always is saved beside a project's key
@@ -174,9 +174,17 @@ Feature: kagi
     And the global kagi settings are {}
     When I enter "/kagi-persist-key"
     Then the screen shows "The key is saved."
-    And the global kagi settings are {"apiKey": "KEY"}
-    And the global settings are private
+    And the global kagi settings are {}
+    And the key is in a file that only I can read
     And the key is nowhere
+
+  Scenario: A key moves out of settings.json, and its permission still counts
+    Given Kagi is always allowed
+    And Pi is running
+    When I send "/kagi-persist-key"
+    Then the global kagi settings are {"enabled": true, "timeoutSeconds": 20}
+    And the key is in a file that only I can read
+    And a search works
 
   Scenario: Without a terminal, only saved permission lets a call through
     Given the key is in the environment

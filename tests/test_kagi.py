@@ -185,7 +185,7 @@ def every_option(pi, rpc):
         "limit": 3,
         "page": 2,
         "region": "DE",
-        "safe_search": False,
+        "safe_search": "off",
         "timeout": 9,
         "after": "2020-01-01",
         "before": "2999-01-01",
@@ -314,7 +314,8 @@ def session_size(pi, count):
 @then("the key is nowhere")
 def key_nowhere(pi):
     """The report has Pi's screen, notices and standard error, and the host's log."""
-    files = [path for path in pi.home.rglob("*") if path.is_file() and path.name != "settings.json"]
+    settings = ("settings.json", "kagi.json")
+    files = [path for path in pi.home.rglob("*") if path.is_file() and path.name not in settings]
     assert [path for path in files if KEY.encode() in path.read_bytes()] == []
     assert KEY not in str([pi.report(), [request.body for request in pi.model.requests]])
 
@@ -427,9 +428,11 @@ def layers_hold(pi, text):
     assert json.loads((pi.agent_dir / "kagi.json").read_bytes()) == section(text)
 
 
-@then("the global settings are private")
+@then("the key is in a file that only I can read")
 def private(pi):
-    assert stat.S_IMODE((pi.agent_dir / "settings.json").stat().st_mode) == 0o600
+    path = pi.agent_dir / "kagi.json"
+    assert json.loads(path.read_bytes()) == {"apiKey": KEY}
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
 
 
 # Permission elsewhere

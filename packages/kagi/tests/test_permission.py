@@ -2,8 +2,9 @@ import pytest
 from pydantic import SecretStr, ValidationError
 
 from piplug import Layer
-from piplug_kagi.credentials import KagiSettings, resolve
+from piplug_kagi.credentials import resolve
 from piplug_kagi.permission import Choice, Grant, offered
+from piplug_kagi.settings import KagiSettings
 from piplug_kagi.status import describe_access
 
 ON, OFF = {"enabled": True}, {"enabled": False}
@@ -24,6 +25,8 @@ def credentials(typed=None, **scopes):
         ({"environment": A}, "key-a", None),
         ({"global_": A | ON}, "key-a", "global"),
         ({"file": A | ON}, "key-a", "file"),
+        ({"file": A, "global_": ON}, "key-a", "global"),
+        ({"file": A | ON, "environment": B}, "key-b", None),
         ({"project": A | ON}, "key-a", "project"),
         ({"global_": ON, "environment": A}, "key-a", "global"),
         ({"global_": A, "project": ON}, "key-a", None),

@@ -36,6 +36,8 @@ def shown(data, **options):
 def test_a_plain_search_sends_little():
     assert body() == {"query": "owls", "limit": 10}
     assert body(region="", sites=[], lens=" ", extract_count=0, extract_timeout=2) == body()
+    assert body(limit=0, page=0, timeout=0, workflow="search", safe_search="on") == body()
+    assert body(safe_search="off")["safe_search"] is False
 
 
 def test_what_a_lens_says_is_also_in_the_query_and_filters():
@@ -96,10 +98,10 @@ sites = st.lists(st.sampled_from(["a.example", "*.b.example", "bücher.example/x
         after=...,
         lens=...,
         keywords=...,
-        limit=st.none() | st.integers(1, 1024),
-        extract_count=st.none() | st.integers(0, 10),
-        timeout=st.none() | st.floats(allow_nan=False),
-        extract_timeout=st.none() | st.floats(allow_nan=False),
+        limit=st.integers(1, 1024),
+        extract_count=st.integers(0, 10),
+        timeout=st.floats(allow_nan=False),
+        extract_timeout=st.floats(allow_nan=False),
         sites=sites,
         exclude_sites=sites,
         rank=sites.map(lambda names: dict.fromkeys(names, "pin")),
@@ -134,10 +136,19 @@ def test_results_are_filtered_ranked_and_then_trimmed():
 
 def test_paid_pages_stay_whole_and_snippets_are_cleaned():
     page = "# Title\n\n```html\n<div>&amp;</div>\n```\n" + "text " * 1000
-    items = [{"title": "a", "snippet": page}, {"title": "b", "snippet": "<strong>not</strong> read"}]
+    items = [
+        {"url": "a", "snippet": page},
+        {"url": "b", "title": "B", "snippet": "<strong>not</strong> read"},
+    ]
     text = shown({"search": items}, extract_count=2, limit=1)
     assert page in text
-    assert text.endswith("2. b\n   not read")
+    assert text.endswith("2. B\n   b\n   not read")
+
+
+def test_a_result_with_no_url_is_left_out_unless_it_is_an_answer():
+    items = [{"title": "Lost", "url": None}, {"title": "Found", "url": "https://a.example"}]
+    text = shown({"search": items, "news": items[:1], "direct_answer": [{"title": "42"}]}, limit=1)
+    assert re.findall(r"\d\. \w+|## .*", text) == ["## Direct answer", "1. 42", "## Search", "2. Found"]
 
 
 def test_other_groups_show_what_they_hold():
@@ -147,12 +158,12 @@ def test_other_groups_show_what_they_hold():
             "infobox": [
                 {"title": "Owl", "url": "https://a.example", "time": "2026-01-02T03:04:05Z", "props": facts}
             ],
-            "image": [{"title": "Photo", "image": {"url": "https://a.example/owl.png"}}],
-            "adjacent_question": [{"title": "Why", "props": {"question": "Who&#39;s there?"}}],
+            "image": [{"title": "Photo", "url": "p", "image": {"url": "https://a.example/owl.png"}}],
+            "adjacent_question": [{"title": "Why", "url": "w", "props": {"question": "Who&#39;s there?"}}],
         },
         workflow="images",
     )
-    assert text.startswith("## Image\n\n1. Photo\n   Image: https://a.example/owl.png")
+    assert text.startswith("## Image\n\n1. Photo\n   p\n   Image: https://a.example/owl.png")
     assert "Question: Who's there?" in text
     assert "https://a.example · 2026-01-02 · paywalled\n   Wings: two wide" in text
     assert shown(None).startswith("No results.")

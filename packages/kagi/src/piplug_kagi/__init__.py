@@ -8,10 +8,10 @@ from pydantic import Field
 
 from piplug import Plugin, PluginError, Session, ToolOutput
 from piplug.events import ToolExecutionEnd, ToolExecutionStart
-from piplug_kagi import rows
+from piplug_kagi import views
 from piplug_kagi.access import Access
 from piplug_kagi.activity import Activity
-from piplug_kagi.search import Period, Rank, Search, Workflow
+from piplug_kagi.search import Period, Rank, SafeSearch, Search, Workflow
 from piplug_kagi.service import Service
 from piplug_kagi.status import describe_access
 
@@ -22,13 +22,14 @@ service = Service(plugin, access, activity)
 
 
 # Every request pays for these two schemas, so most limits are told only to a model that breaks them.
-@plugin.tool(read_only=True, view=rows.search_row)
+# Some models fill in every parameter, so 0 and each first choice must leave a search as it is.
+@plugin.tool(read_only=True, view=views.search_row)
 async def kagi_search(
     pi: Session,
     query: str,
-    workflow: Workflow | None = None,
-    limit: int | None = None,
-    page: int | None = None,
+    workflow: Workflow = "search",
+    limit: int = 0,
+    page: int = 0,
     region: str | None = None,
     after: date | None = None,
     before: date | None = None,
@@ -40,10 +41,10 @@ async def kagi_search(
     file_type: str | None = None,
     lens: str | None = None,
     rank: dict[str, Rank] | None = None,
-    safe_search: bool | None = None,
-    timeout: float | None = None,
-    extract_count: int | None = None,
-    extract_timeout: float | None = None,
+    safe_search: SafeSearch = "on",
+    timeout: float = 0,
+    extract_count: int = 0,
+    extract_timeout: float = 0,
 ) -> ToolOutput:
     """Search the web (paid). Timeouts are seconds.
 
@@ -56,20 +57,20 @@ async def kagi_search(
     return await service.search(pi, Search.model_validate(locals()))
 
 
-@plugin.tool(read_only=True, view=rows.extract_row)
+@plugin.tool(read_only=True, view=views.extract_row)
 async def kagi_extract(
-    pi: Session, urls: Annotated[list[str], Field(min_length=1, max_length=10)], timeout: float | None = None
+    pi: Session, urls: Annotated[list[str], Field(min_length=1, max_length=10)], timeout: float = 0
 ) -> ToolOutput:
     """Read https pages as Markdown (paid)."""
     return await service.extract(pi, urls, timeout)
 
 
-@plugin.hook(tools=rows.TOOLS)
+@plugin.hook(tools=views.TOOLS)
 async def call_started(pi: Session, event: ToolExecutionStart) -> None:
     await activity.start(pi, event)
 
 
-@plugin.hook(tools=rows.TOOLS)
+@plugin.hook(tools=views.TOOLS)
 async def call_ended(pi: Session, event: ToolExecutionEnd) -> None:
     await activity.end(pi, event)
 
@@ -99,10 +100,10 @@ async def kagi_load_key(pi: Session, args: str) -> None:
 
 @plugin.command
 async def kagi_persist_key(pi: Session, args: str) -> None:
-    """Save the Kagi key in the global settings."""
+    """Save the Kagi key in a file that only you can read."""
     refuse_key_in(args)
     if key := (await access.credentials(pi)).key or await access.ask_key(pi):
-        await access.settings.save(pi, "global", api_key=key)
+        await access.save_key(pi, key)
         await report(pi, "The key is saved.")
 
 

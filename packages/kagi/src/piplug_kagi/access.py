@@ -9,15 +9,15 @@ from pydantic import SecretStr
 
 from piplug import Plugin, PluginError, Session, SettingsError
 from piplug.views import View
-from piplug_kagi.credentials import KEYS_PAGE, Credentials, KagiSettings, Scope, TypedKey, check_key, resolve
+from piplug_kagi import prompts
+from piplug_kagi.credentials import Credentials, Scope, TypedKey, resolve
 from piplug_kagi.permission import Choice, Grant, offered
+from piplug_kagi.settings import KEYS_PAGE, KagiSettings, check_key
 
-_DENIED = "The user denied this Kagi call. Nothing was sent. Go on without it."
-_ABORTED = "The run was aborted. Nothing was sent to Kagi."
 _NO_KEY = f"There is no Kagi key. Get one at {KEYS_PAGE}, and set KAGI_API_KEY or kagi.apiKey."
 _NOT_ALLOWED = (
     'Kagi is not allowed, so nothing was sent. Send /kagi-enable first, or save "kagi": {"enabled": true} '
-    "in the settings that hold the key (the global ones, for KAGI_API_KEY)."
+    "in the global settings (in the project's, if they hold the key)."
 )
 
 
@@ -44,9 +44,9 @@ class Access:
         async with batches.asking:
             answer = batches.answers.get(pi.batch)
             if answer is Choice.DENY:
-                raise PluginError(_DENIED)
+                raise PluginError(prompts.DENIED)
             if answer is Choice.ABORT:
-                raise PluginError(_ABORTED)
+                raise PluginError(prompts.ABORTED)
             credentials = await self.credentials(pi)
             allowed = answer or credentials.permit or (await self.grant.get(pi)).holds(time.time())
             if allowed and credentials.key:
@@ -57,7 +57,7 @@ class Access:
             choice = None if allowed else await self._ask_permission(pi, credentials, pending())
             if choice is Choice.DENY:
                 batches.answers[pi.batch] = choice
-                raise PluginError(_DENIED)
+                raise PluginError(prompts.DENIED)
             key = None if choice is Choice.ABORT else credentials.key or await self.ask_key(pi)
             if key is None:
                 raise await self._abort(pi)
@@ -80,6 +80,12 @@ class Access:
                 await self._typed.set(pi, TypedKey(key=key))
                 return key
         return None
+
+    async def save_key(self, pi: Session, key: SecretStr) -> None:
+        """In a file of its own, because people share settings.json and ask the model to edit it."""
+        await self.settings.save(pi, "file", api_key=key)
+        if any(layer.scope == "global" and layer.values.api_key for layer in self.settings.layers(pi)):
+            await self.settings.save(pi, "global", api_key=None)
 
     async def enable(self, pi: Session) -> None:
         await self.grant.set(pi, Grant(given=True))
@@ -114,13 +120,14 @@ class Access:
                 case Choice.TIMED | Choice.SESSION:
                     await self.grant.set(pi, Grant.of(choice, time.time()))
                 case Choice.ALWAYS:
-                    await self.settings.save(pi, credentials.homes[0].scope, enabled=True)
+                    await self.settings.save(pi, credentials.saved_in[0].scope, enabled=True)
                 case Choice.ALWAYS_WITH_KEY:
-                    await self.settings.save(pi, "global", api_key=key, enabled=True)
+                    await self.save_key(pi, key)
+                    await self.settings.save(pi, "global", enabled=True)
         except SettingsError as fault:
             await pi.ui.notify(f"{fault} Kagi is allowed this once.", "warning")
 
     async def _abort(self, pi: Session) -> PluginError:
         self._batches.get(pi).answers[pi.batch] = Choice.ABORT
         await pi.abort()
-        return PluginError(_ABORTED)
+        return PluginError(prompts.ABORTED)

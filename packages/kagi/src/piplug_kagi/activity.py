@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from piplug import Plugin, Session
 from piplug.events import ToolExecutionEnd, ToolExecutionStart
 from piplug.views import View
-from piplug_kagi import rows
+from piplug_kagi import views
 from piplug_kagi.records import Arguments, Call, Status
 
 _NEVER_STARTED = "Operation aborted"  # Pi's result for a call that Escape came before
@@ -29,12 +29,12 @@ class _Pending:
 class Activity:
     def __init__(self, plugin: Plugin) -> None:
         self._pending = plugin.state(dict[str, _Pending])
-        self._card = plugin.card(rows.call)
+        self._card = plugin.card(views.call)
 
     async def start(self, pi: Session, event: ToolExecutionStart) -> None:
         arguments = event.args if isinstance(event.args, dict) else {}
         self._pending.get(pi)[event.tool_call_id] = _Pending(event.tool_name, arguments)
-        await pi.ui.widget(rows.widget(self._calls(pi)))
+        await pi.ui.widget(views.widget(self._calls(pi)))
 
     @contextmanager
     def running(self, pi: Session, arguments: Arguments) -> Iterator[None]:
@@ -52,10 +52,10 @@ class Activity:
         pending = self._pending.get(pi).pop(event.tool_call_id, None) or _Pending(event.tool_name, {})
         if event.parent_tool_call_id and pi.mode == "tui":
             await self._card.show(pi, _record(pending, event))
-        await pi.ui.widget(rows.widget(self._calls(pi)))
+        await pi.ui.widget(views.widget(self._calls(pi)))
 
     def describe(self, pi: Session) -> View:
-        return rows.outgoing(self._calls(pi))
+        return views.outgoing(self._calls(pi))
 
     def _calls(self, pi: Session) -> list[tuple[str, Arguments]]:
         return [(pending.tool, pending.arguments) for pending in self._pending.get(pi).values()]
@@ -72,5 +72,5 @@ def _record(pending: _Pending, event: ToolExecutionEnd) -> Call:
         output=output,
         status="cancelled" if pending.running or output == _NEVER_STARTED else status,
         seconds=time.monotonic() - pending.since if milliseconds is None else milliseconds / 1000,
-        outcome=rows.read_outcome(result.get("details")),
+        outcome=views.read_outcome(result.get("details")),
     )

@@ -15,10 +15,10 @@ import httpx
 from pydantic import HttpUrl, SecretStr
 
 from piplug import PluginError, one_line
-from piplug_kagi.credentials import KEYS_PAGE
 from piplug_kagi.errors import KagiError
 from piplug_kagi.markup import clean, shorten
 from piplug_kagi.replies import Reply
+from piplug_kagi.settings import KEYS_PAGE
 
 R = TypeVar("R", bound=Reply)
 

@@ -23,8 +23,8 @@ class Choice(StrEnum):
 
 def offered(credentials: Credentials) -> list[Choice]:
     """Never a choice that would save a permission which does not count."""
-    always = Choice.ALWAYS if credentials.homes else Choice.ALWAYS_WITH_KEY
-    lasting = [] if credentials.vetoes else [always]
+    always = Choice.ALWAYS if credentials.saved_in else Choice.ALWAYS_WITH_KEY
+    lasting = [] if credentials.disabled else [always]
     return [Choice.ONCE, Choice.TIMED, Choice.SESSION, *lasting, Choice.DENY, Choice.ABORT]
 
 

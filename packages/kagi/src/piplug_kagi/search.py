@@ -13,6 +13,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 from piplug import PluginError, one_line
+from piplug_kagi import prompts
 from piplug_kagi.fitting import Section
 from piplug_kagi.markup import clean, shorten
 from piplug_kagi.replies import Item, SearchReply
@@ -20,6 +21,7 @@ from piplug_kagi.sites import Site
 
 Workflow = Literal["search", "news", "videos", "images", "podcasts"]
 Period = Literal["day", "week", "month"]
+SafeSearch = Literal["on", "off"]
 Rank = Literal["pin", "raise", "lower", "block"]
 
 DEFAULT_LIMIT = 10
@@ -27,6 +29,8 @@ MAX_QUERY = 4_000
 MAX_LIST = 50
 _MAX_SNIPPET = 1_200
 _RELATED = "related_search"
+_ANSWER_GROUPS = ("direct_answer", "weather", "infobox")
+"""These hold an answer, which needs no URL. Any other result is of no use without one."""
 _DAYS = {"day": 1, "week": 7, "month": 31}
 _ORDER = {"pin": -2, "raise": -1, "lower": 1}
 _MAIN_GROUP = {"videos": "video", "images": "image", "podcasts": "podcast"}
@@ -34,14 +38,14 @@ _LENSES = {"forums": 1, "academic": 2, "programming": 15, "news": 29, "small web
 
 
 class Search(BaseModel):
-    """The arguments of `kagi_search`."""
+    """The arguments of `kagi_search`. A number that is 0 leaves the choice to Kagi."""
 
     model_config = ConfigDict(defer_build=True)
 
     query: str
-    workflow: Workflow | None = None
-    limit: int | None = None
-    page: int | None = None
+    workflow: Workflow = "search"
+    limit: int = 0
+    page: int = 0
     region: str | None = None
     after: date | None = None
     before: date | None = None
@@ -53,10 +57,10 @@ class Search(BaseModel):
     file_type: str | None = None
     lens: str | None = None
     rank: dict[str, Rank] | None = None
-    safe_search: bool | None = None
-    timeout: float | None = None
-    extract_count: int | None = None
-    extract_timeout: float | None = None
+    safe_search: SafeSearch = "on"
+    timeout: float = 0
+    extract_count: int = 0
+    extract_timeout: float = 0
 
     def body(self, today: date) -> dict[str, object]:
         self._check()
@@ -86,12 +90,12 @@ class Search(BaseModel):
         extract = _given(count=self.extract_count, timeout=clamp(self.extract_timeout, 4))
         return _given(
             query=" ".join(filter(None, terms)),
-            workflow=self.workflow,
+            workflow=None if self.workflow == "search" else self.workflow,
             # Kagi's limit only trims, and would do so before we have filtered.
             limit=None if self._wanted or self._unwanted or self._ranks else self._limit,
             page=self.page,
             timeout=clamp(self.timeout, 4),
-            safe_search=self.safe_search,
+            safe_search=False if self.safe_search == "off" else None,
             filters=_given(
                 region=(self.region or "").strip().lower(),
                 after=after and after.isoformat(),
@@ -104,26 +108,28 @@ class Search(BaseModel):
         )
 
     def pages_billed(self, reply: SearchReply) -> int:
-        return min(self.extract_count or 0, len((reply.data or {}).get("search", [])))
+        return min(self.extract_count, len((reply.data or {}).get("search", [])))
 
     def present(self, reply: SearchReply) -> tuple[list[Section], int]:
         """The text, and the number of results in it."""
         groups = reply.data or {}
-        main = _MAIN_GROUP.get(self.workflow or "", self.workflow or "search")
+        main = _MAIN_GROUP.get(self.workflow, self.workflow)
         sections: list[Section] = []
         count = 0
         for name in sorted(
             groups.keys() - {_RELATED}, key=lambda it: (it != "direct_answer", it != main, it)
         ):
             read = self.pages_billed(reply) if name == "search" else 0
-            kept = [(item, place < read) for place, item in enumerate(groups[name]) if self._admits(item)]
+            kept = [
+                (item, place < read) for place, item in enumerate(groups[name]) if self._admits(name, item)
+            ]
             kept = sorted(kept, key=lambda it: self._order(it[0]))[: self._limit]
             if kept:
                 sections.append(Section(f"## {clean(name).replace('_', ' ').capitalize()}"))
                 sections += [_section(count + n, *it) for n, it in enumerate(kept, 1)]
                 count += len(kept)
         if not count:
-            sections.append(Section("No results. Try other words or fewer filters."))
+            sections.append(Section(prompts.NO_RESULTS))
         if related := [clean(item.title) for item in groups.get(_RELATED, [])[: self._limit]]:
             sections.append(Section(f"Related searches: {'; '.join(related)}"))
         return sections, count
@@ -140,14 +146,14 @@ class Search(BaseModel):
             raise PluginError('file_type must be one extension, such as "pdf".')
         if self.after and self.before and self.after > self.before:
             raise PluginError("after is later than before, so nothing could match. Swap them.")
-        for name, least, most in (("limit", 1, 1024), ("page", 1, 10), ("extract_count", 0, 10)):
-            if (value := getattr(self, name)) is not None and not least <= value <= most:
-                raise PluginError(f"{name} must be from {least} to {most}.")
+        for name, most in (("limit", 1024), ("page", 10), ("extract_count", 10)):
+            if not 0 <= getattr(self, name) <= most:
+                raise PluginError(f"{name} must be from 1 to {most}.")
 
     @property
     def _limit(self) -> int:
         """Never so low that it drops a page that was paid for."""
-        return max(self.limit or DEFAULT_LIMIT, self.extract_count or 0)
+        return max(self.limit or DEFAULT_LIMIT, self.extract_count)
 
     @cached_property
     def _wanted(self) -> list[Site]:
@@ -162,7 +168,9 @@ class Search(BaseModel):
     def _ranks(self) -> list[tuple[Site, Rank]]:
         return [(Site.parse(site), kind) for site, kind in (self.rank or {}).items()]
 
-    def _admits(self, item: Item) -> bool:
+    def _admits(self, group: str, item: Item) -> bool:
+        if not item.url.strip() and group not in _ANSWER_GROUPS:
+            return False
         wanted = not self._wanted or any(site.holds(item.url) for site in self._wanted)
         return wanted and not any(site.holds(item.url) for site in self._unwanted)
 
@@ -170,9 +178,9 @@ class Search(BaseModel):
         return next((_ORDER[kind] for site, kind in self._ranks if site.holds(item.url)), 0)
 
 
-def clamp(seconds: float | None, most: float) -> float | None:
+def clamp(seconds: float, most: float) -> float | None:
     """A time budget within what Kagi accepts."""
-    return None if seconds is None else min(max(seconds, 0.5), most)
+    return min(max(seconds, 0.5), most) if seconds else None
 
 
 def _given(**fields: object) -> dict[str, object]:

@@ -27,7 +27,9 @@ MAX_IN_FLIGHT = 8
 
 
 @dataclass
-class _Line:
+class _Resources:
+    """What the calls of one session share."""
+
     slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MAX_IN_FLIGHT))
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     searches: Cache[SearchReply] = field(default_factory=Cache)
@@ -39,7 +41,7 @@ class _Line:
 class _Call:
     """One that is allowed."""
 
-    line: _Line
+    resources: _Resources
     client: "Client"
     account: "Account"
     seconds: float
@@ -58,15 +60,15 @@ class Service:
         self.usage = plugin.memory(Usage, "process")
         self._access = access
         self._activity = activity
-        self._line = plugin.state(_Line)
+        self._resources = plugin.state(_Resources)
 
     async def search(self, pi: Session, search: Search) -> ToolOutput:
-        with self._activity.running(pi, search.model_dump(mode="json", exclude_none=True)):
+        with self._activity.running(pi, search.model_dump(mode="json", exclude_defaults=True)):
             body = search.body(date.today())
             return await self._run(pi, lambda call: _search(call, search, body))
 
-    async def extract(self, pi: Session, urls: Sequence[str], timeout: float | None) -> ToolOutput:
-        given: Arguments = {"urls": [*urls]} if timeout is None else {"urls": [*urls], "timeout": timeout}
+    async def extract(self, pi: Session, urls: Sequence[str], timeout: float) -> ToolOutput:
+        given: Arguments = {"urls": [*urls], "timeout": timeout} if timeout else {"urls": [*urls]}
         with self._activity.running(pi, given):
             unique = list(dict.fromkeys(url.strip() for url in urls))
             refused = {url: Page(error=reason) for url in unique if (reason := extract.objection(url))}
@@ -75,34 +77,34 @@ class Service:
             return await self._run(pi, lambda call: _extract(call, unique, refused, timeout))
 
     async def _run(self, pi: Session, work: Callable[[_Call], Awaitable[_Answer]]) -> ToolOutput:
-        line = self._line.get(pi)
+        resources = self._resources.get(pi)
         # The slot comes first, so that /kagi-revoke also stops the calls that wait for one.
-        async with line.slots:
-            call = await self._admit(pi, line)
+        async with resources.slots:
+            call = await self._admit(pi, resources)
             try:
                 answer = await work(call)
             except KagiError as error:
                 answer = _Answer([Section(str(error))], Outcome(trace=error.trace), failed=True)
-        async with line.lock:
+        async with resources.lock:
             used = answer.billed + Usage(calls=1, cached=answer.outcome.cached)
             await self.usage.set(pi, await self.usage.get(pi) + used)
         trace = [Section(f"Trace: {answer.outcome.trace}")] if answer.failed and answer.outcome.trace else []
         text = await asyncio.to_thread(fit, [*answer.sections, *trace])
         return ToolOutput(text, details=answer.outcome, is_error=answer.failed)
 
-    async def _admit(self, pi: Session, line: _Line) -> _Call:
+    async def _admit(self, pi: Session, resources: _Resources) -> _Call:
         key = await self._access.authorize(pi, lambda: self._activity.describe(pi))
         from piplug_kagi.client import Account, Client  # httpx is slow to import
 
-        if line.client is None:
-            line.client = Client()
-            pi.start_task(_close_with_session(line.client))
+        if resources.client is None:
+            resources.client = Client()
+            pi.start_task(_close_with_session(resources.client))
         settings = self._access.settings.get(pi)
-        return _Call(line, line.client, Account(settings.base_url, key), settings.timeout_seconds)
+        return _Call(resources, resources.client, Account(settings.base_url, key), settings.timeout_seconds)
 
 
 async def _search(call: _Call, search: Search, body: dict[str, object]) -> _Answer:
-    cache, key = call.line.searches, (call.account, json.dumps(body))
+    cache, key = call.resources.searches, (call.account, json.dumps(body))
     async with cache.turn(key):
         cached = cache.get(key)
         reply = cached or await call.client.post(call.account, "search", body, SearchReply, call.seconds)
@@ -116,14 +118,14 @@ async def _search(call: _Call, search: Search, body: dict[str, object]) -> _Answ
     return _Answer([*sections, *_remarks(reply)], outcome, billed)
 
 
-async def _extract(call: _Call, urls: list[str], refused: dict[str, Page], timeout: float | None) -> _Answer:
+async def _extract(call: _Call, urls: list[str], refused: dict[str, Page], timeout: float) -> _Answer:
     """Pages are cached one by one, so a call that repeats some of them pays only for the others."""
-    cache, reply = call.line.pages, ExtractReply(data=[])
+    cache, reply = call.resources.pages, ExtractReply(data=[])
     async with cache.turn(frozenset(urls)):
         pages = refused | {url: page for url in urls if (page := cache.get((call.account, url)))}
         if wanted := [url for url in urls if url not in pages]:
             body: dict[str, object] = {"pages": [{"url": extract.encoded(url)} for url in wanted]}
-            if timeout is not None:
+            if timeout:
                 body["timeout"] = clamp(timeout, 10)
             reply = await call.client.post(call.account, "extract", body, ExtractReply, call.seconds)
             for url, page in extract.match_pages(wanted, reply.data or []).items():

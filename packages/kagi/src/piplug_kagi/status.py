@@ -39,7 +39,7 @@ def describe_access(credentials: Credentials, grant: Grant, now: float) -> str:
 def _key(credentials: Credentials) -> str:
     if credentials.key is None:
         return "none. /kagi-load-key asks for one."
-    where = ", ".join(map(str, credentials.homes)) or "in memory only"
+    where = ", ".join(map(str, credentials.saved_in)) or "in memory only"
     return "; ".join([where, *(f"another in {place} is not in use" for place in credentials.other_keys)])
 
 
@@ -48,7 +48,9 @@ def _permission(credentials: Credentials, grant: Grant, now: float) -> str:
     if grant.holds(now):
         left = grant.minutes_left(now)
         held.append("this session" + (f", for {counted(left, 'more minute')}" if left else ""))
-    reason = f"{credentials.vetoes[0]} turns it off" if credentials.vetoes else "the key in use is not there"
+    reason = (
+        f"{credentials.disabled[0]} turns it off" if credentials.disabled else "the key in use is not there"
+    )
     idle = [] if credentials.permit else credentials.enabled
     return "; ".join(
         [*(held or ["none"]), *(f"kagi.enabled in {it} does not count: {reason}" for it in idle)]

@@ -23,6 +23,7 @@ def extract_row(run: ToolRun) -> Row:
 
 
 def call(record: Call) -> Row:
+    """Sessions store the card under this function's name."""
     row = _row(record.tool, record.input, record.output, record.status, record.outcome)
     return Row(
         row.subject, row.summary, row.body, label=row.label, status=record.status, seconds=record.seconds
@@ -91,5 +92,5 @@ def _subjects(arguments: Arguments) -> list[str]:
 
 
 def _options(arguments: Arguments) -> str:
-    options = {name: value for name, value in arguments.items() if name not in ("query", "urls")}
+    options = {name: value for name, value in arguments.items() if value and name not in ("query", "urls")}
     return "".join(f" {name}={json.dumps(value, ensure_ascii=False)}" for name, value in options.items())
