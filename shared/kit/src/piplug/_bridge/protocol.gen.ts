@@ -260,6 +260,7 @@ export interface PanelSettings {
   footer?: string;
   prompt?: string | null;
   secret?: boolean;
+  review?: boolean;
   search?: boolean;
   choices?: PanelChoice[];
   list?: number;

@@ -13,10 +13,10 @@ from piplug._session.alerts import AlertProtocol, alert_sequence
 from piplug._wire import protocol
 from piplug._wire.protocol import write_escape
 from piplug._wire.protocol.records import FooterFacts
-from piplug._wire.protocol.shapes import Level
+from piplug._wire.protocol.shapes import Level, PanelSettings
 from piplug.views._blocks import View, as_text
 from piplug.views._display import Display
-from piplug.views._panels import Choice, Pane, ask_in_panel, describe_choices
+from piplug.views._panels import Choice, Entered, Pane, ask_in_panel, describe_choices
 
 T = TypeVar("T")
 
@@ -94,6 +94,27 @@ class UI:
             )
             index = action.get("index")
         return None if index is None else offered[index].value
+
+    async def review(
+        self, title: str, body: View, choices: Mapping[str, T], *, prompt: str | None = None
+    ) -> T | Entered | None:
+        """Ask about something long: `body` gets the screen, above one line of choices.
+
+        `prompt` adds an input line with that placeholder, whose text comes back as `Entered`.
+        Outside the terminal this is a `menu`, with no input line.
+        """
+        if not self._display.in_terminal:
+            return await self.menu(title, choices, body=body)
+        offered = [Choice(*pair) for pair in choices.items()]
+        settings: PanelSettings = {
+            "review": True,
+            "choices": describe_choices(offered),
+            "prompt": prompt and one_line(prompt),
+        }
+        action = await ask_in_panel(self._display, title, body, settings)
+        if "text" in action:
+            return Entered(action["text"])
+        return offered[action["index"]].value if "index" in action else None
 
     async def pick_model(self, title: str, models: Sequence[Model] | None = None) -> Model | None:
         """Search `models`, or all that the user has credentials for."""

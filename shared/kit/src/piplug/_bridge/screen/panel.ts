@@ -1,5 +1,5 @@
-// The component behind panes, menus, pickers and secret inputs. It takes the editor's place on Pi's
-// own stack of dialogs, so any later dialog replaces it on screen and it returns afterwards.
+// The component behind panes, menus, reviews, pickers and secret inputs. It takes the editor's place, or for a
+// review the screen. Any later dialog replaces it, and it returns afterwards.
 import { getSelectListTheme, keyHint, rawKeyHint, type Theme } from "@earendil-works/pi-coding-agent";
 import {
   type Component,
@@ -118,7 +118,7 @@ export class Panel implements Component {
 
   handleInput(data: string): void {
     const bindings = getKeybindings();
-    const { keys = {}, search } = this.settings;
+    const { keys = {}, search, review } = this.settings;
     const key = Object.keys(keys).find((name) => matchesKey(data, name as KeyId));
     const typed = this.input?.getValue() ?? "";
     const listed = this.matches.length > 0;
@@ -127,10 +127,13 @@ export class Panel implements Component {
     const pages =
       (bindings.matches(data, "tui.select.pageDown") ? 1 : 0) - (bindings.matches(data, "tui.select.pageUp") ? 1 : 0);
     const ends = typed ? 0 : (matchesKey(data, "end") ? 1 : 0) - (matchesKey(data, "home") ? 1 : 0);
+    const across = review && !typed ? (matchesKey(data, "right") ? 1 : 0) - (matchesKey(data, "left") ? 1 : 0) : 0;
     this.typedAt = performance.now();
     if (key) this.report({ key });
     else if (bindings.matches(data, "tui.select.cancel")) this.act(undefined);
-    else if (listed && (steps || (pages && !this.lastTop))) this.list?.handleInput(data);
+    else if (across)
+      this.list?.setSelectedIndex(((this.index ?? 0) + across + this.matches.length) % this.matches.length);
+    else if (listed && !review && (steps || (pages && !this.lastTop))) this.list?.handleInput(data);
     else if (steps || pages || ends) this.scrollBy(steps + pages * this.page + ends * this.lastTop);
     else if (!bindings.matches(data, "tui.select.confirm")) {
       this.input?.handleInput(data);
@@ -138,7 +141,7 @@ export class Panel implements Component {
     } else if (typed.trim() && !search) {
       this.input?.setValue("");
       this.report({ text: typed });
-    } else if (listed) this.report({});
+    } else if (listed && !(review && typed)) this.report({});
     this.tui?.requestRender();
   }
 
@@ -159,6 +162,8 @@ export class Panel implements Component {
   }
 
   render(width: number): string[] {
+    // A review is drawn over everything, so it makes way for a dialog that has taken the keys.
+    if (this.settings.review) return this.hasFocus ? this.renderReview(width) : [];
     const { theme } = this;
     const { title = "", footer, height = 0.8, search } = this.settings;
     const inner = Math.max(width - 2, 1);
@@ -179,13 +184,51 @@ export class Panel implements Component {
     const rows = this.tui?.terminal.rows ?? 24;
     const room = Math.min(Math.max(Math.floor(rows * height), 14), rows - RESERVED_ROWS) - 2 - above.length;
     const scrolls = body.length > room - below(false).length;
-    this.page = Math.max(1, room - below(scrolls).length);
+    const { shown, place } = this.window(body, room - below(scrolls).length);
+    return [this.rule(width, "", place), ...indent([...above, ...shown, ...below(scrolls)], width), this.rule(width)];
+  }
+
+  /** The body gets every row that it can: the title is in the rule, and the choices stand side by side. */
+  private renderReview(width: number): string[] {
+    const { theme } = this;
+    const inner = Math.max(width - 2, 1);
+    const typing = Boolean(this.input?.getValue());
+    const choices = this.matches.map(({ label }, index) =>
+      typing
+        ? theme.fg("dim", `  ${label} `)
+        : index === this.index
+          ? theme.fg("accent", `→${theme.inverse(` ${label} `)}`)
+          : `  ${label} `,
+    );
+    const hints = [
+      rawKeyHint("↑↓", "scroll"),
+      ...(typing ? [] : [rawKeyHint("←→", "choose")]),
+      keyHint("tui.select.confirm", typing ? "send" : "select"),
+      rawKeyHint("escape", "close"),
+    ];
+    const below = [
+      ...sideBySide(choices, width, "").map((line) => clip(line, width)),
+      ...indent([...this.inputLine(inner), ...sideBySide(hints, inner, "  ")], width),
+    ];
+    const room = (this.tui?.terminal.rows ?? 24) - 2 - below.length;
+    const { shown, place } = this.window(this.body.render(inner), room);
+    const title = theme.fg("accent", theme.bold(` ${this.settings.title} `));
+    return [this.rule(width, title, place), ...indent(shown, width), this.rule(width), ...below];
+  }
+
+  /** The part of the body that is scrolled into view. */
+  private window(body: string[], rows: number): { shown: string[]; place: string } {
+    this.page = Math.max(1, rows);
     this.lastTop = Math.max(0, body.length - this.page);
     this.top = this.following ? this.lastTop : Math.min(this.top, this.lastTop);
     const shown = body.slice(this.top, this.top + this.page);
-    const place = this.lastTop ? ` ${this.top + 1}–${this.top + shown.length} of ${body.length} ──` : "";
-    const rule = (end: string) => clip(theme.fg("border", "─".repeat(Math.max(0, width - end.length)) + end), width);
-    return [rule(place), ...indent([...above, ...shown, ...below(scrolls)], width), rule("")];
+    return { shown, place: this.lastTop ? ` ${this.top + 1}–${this.top + shown.length} of ${body.length} ──` : "" };
+  }
+
+  private rule(width: number, label = "", end = ""): string {
+    const start = label && clip(this.theme.fg("border", "──") + label, Math.max(1, width - end.length));
+    const line = "─".repeat(Math.max(0, width - visibleWidth(start) - end.length));
+    return clip(start + this.theme.fg("border", line + end), width);
   }
 
   private inputLine(width: number): string[] {
@@ -198,7 +241,6 @@ export class Panel implements Component {
     return masked;
   }
 
-  /** As many to a line as fit, so that no hint is split. */
   private hints(width: number, scrolls: boolean): string[] {
     const { keys = {} } = this.settings;
     const listed = this.matches.length > 0;
@@ -208,11 +250,16 @@ export class Panel implements Component {
       ...Object.entries(keys).map(([key, hint]) => hint && rawKeyHint(key, hint)),
       !("escape" in keys) && rawKeyHint("escape", "close"),
     ];
-    const lines: string[] = [];
-    for (const hint of hints.filter((it) => typeof it === "string" && it) as string[]) {
-      if (lines.length && visibleWidth(`${lines.at(-1)}  ${hint}`) <= width) lines[lines.length - 1] += `  ${hint}`;
-      else lines.push(hint);
-    }
-    return lines;
+    return sideBySide(hints.filter((it) => typeof it === "string" && it) as string[], width, "  ");
   }
+}
+
+/** As many to a line as fit, so that none is split. */
+function sideBySide(parts: string[], width: number, gap: string): string[] {
+  const lines: string[] = [];
+  for (const part of parts) {
+    if (lines.length && visibleWidth(`${lines.at(-1)}${gap}${part}`) <= width) lines[lines.length - 1] += gap + part;
+    else lines.push(part);
+  }
+  return lines;
 }

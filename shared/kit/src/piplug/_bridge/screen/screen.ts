@@ -16,6 +16,9 @@ interface Uses {
   quietUI: ExtensionUIContext;
 }
 
+/** In the editor's place, a review would have to share its rows with widgets. */
+const OVER_ALL = { overlay: true, overlayOptions: { width: "100%", anchor: "bottom-left" } };
+
 export class Screen {
   readonly footer: Footer;
   private readonly widgets = new Map<string, { surface?: Surface; below: boolean }>();
@@ -72,7 +75,10 @@ export class Screen {
     return this.uses.dialogs.inTurn(cancelled, async ({ signal }) => {
       const { promise, resolve } = Promise.withResolvers<PanelAction | undefined>();
       const panel = new Panel(this.surface(settings.plugin, settings.key), resolve);
-      return this.show(this.uses.ctx.ui, panel, settings, promise, signal, { blocked });
+      return this.show(this.uses.ctx.ui, panel, settings, promise, signal, {
+        blocked,
+        ...(settings.review && OVER_ALL),
+      });
     });
   }
 

@@ -231,6 +231,7 @@ class PanelSettings(TypedDict, total=False):
     footer: str
     prompt: str | None
     secret: bool
+    review: bool
     search: bool
     choices: Sequence[PanelChoice]
     list: int
