@@ -87,6 +87,7 @@ COMMANDS = [
     ("go build ./... && echo built", True, "built"),
     ("tsc --noEmit && echo checked", True, "checked"),
     ("npm test", True, "2 passed"),
+    ("cp -a . $TMPDIR/copy && cd $TMPDIR/copy && tsc && cat a.js", True, "added"),
 ]
 
 

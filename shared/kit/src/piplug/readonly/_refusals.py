@@ -20,7 +20,8 @@ _SOCKET_ERROR = re.compile(
 )
 _LIKELY_REFUSAL = re.compile(r"(?i)read-only file system|operation not permitted|permission denied")
 _WAY_OUT = (
-    "Only $TMPDIR can be written. If a build or test has to write in the project, run it in a copy there."
+    "Only $TMPDIR can be written. If a build or test has to write in the project, run it in a copy: "
+    "cp -a . $TMPDIR/copy && cd $TMPDIR/copy."
 )
 
 
