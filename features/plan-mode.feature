@@ -121,6 +121,19 @@ Feature: plan-mode
     Then it prints "Implemented."
     And the model is asked to implement "Sort the lines."
 
+  Scenario: In a small terminal, the plan has the screen and stays there during feedback
+    Given the model will submit a plan of 30 steps, and then revise it
+    And Pi is open in a terminal of 80 by 24 with "--plan 'tidy up'"
+    Then the screen shows at least 17 steps, and every choice on one line
+    When I scroll to the last step and type "skip the lamp"
+    Then the screen shows "30. Step"
+    When I press "enter"
+    Then the screen shows "Changed since the last revision"
+    And the screen shows "1 added, 1 edited, 1 removed"
+    And the screen shows "- 2. Step b of the work"
+    And the screen shows "+ 30. Check it"
+    And the model heard "Revise the plan" and "skip the lamp"
+
   Scenario: In the terminal, the flag keeps its prompt and the shortcut toggles the mode
     Given the model will ask a question and then submit a plan
     And Pi is open in a narrow terminal with "--plan 'tidy up'"
@@ -140,7 +153,7 @@ Feature: plan-mode
     Given the model will say "Implemented."
     When I enter "/plan review"
     Then the screen shows "Implement here"
-    When I press "down"
+    When I press "right"
     And I press "enter"
     Then the screen shows "Implemented."
     And the screen does not show "plan mode"

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
 
-from piplug.testing import APIS, Call, Reply
+from piplug.testing import APIS, Call, Habit, Reply
 
 scenarios("plan-mode.feature")
 
@@ -34,6 +35,15 @@ import os
 from piplug import Plugin
 plugin = Plugin("crash")
 plugin.command("crash")(lambda pi: os._exit(1))
+"""
+LATER_DIALOG = """
+export default function (pi) {
+  pi.on("session_start", (_, { ui }) => {
+    ui.setWidget("tall", Array(6).fill("a widget"));
+    const ask = () => ui.confirm("Another question", "", { timeout: 1500 });
+    ui.onTerminalInput((data) => void (data === "?" && ask()));
+  });
+}
 """
 TREE = """
 export default function (pi) {
@@ -236,7 +246,8 @@ def send_feedback(pi, rpc, scene, text):
     rpc.dialog().answer(text)
     scene.review = rpc.dialog()
     assert text in heard(pi)
-    assert scene.review.title.endswith("3. Revised.")
+    assert "+ 3. Revised.\n" in scene.review.title
+    assert scene.review.title.endswith(f"{PLAN}\n3. Revised.")
 
 
 @when(parsers.parse('I edit the plan to "{text}"'))
@@ -316,6 +327,37 @@ def narrow_terminal(pi, args):
     return pi.terminal(*shlex.split(args), columns=44, rows=40)
 
 
+@given("the model will submit a plan of 30 steps, and then revise it")
+def will_revise(pi):
+    def plan(steps):
+        return Call(
+            "plan_write", markdown="# Tidy\n\n" + "\n".join(f"{n}. {it}" for n, it in enumerate(steps, 1))
+        )
+
+    steps = [f"Step {letter} of the work" for letter in "abcdefghijklmnopqrstuvwxyzABCD"]
+    pi.model.script(plan(steps), plan([steps[0], *steps[2:9], "Step j of the job", *steps[10:], "Check it"]))
+
+
+@given(parsers.parse('Pi is open in a terminal of 80 by 24 with "{args}"'), target_fixture="terminal")
+def small_terminal(pi, args):
+    return pi.terminal(*shlex.split(args), columns=80, rows=24)
+
+
+@then(parsers.parse("the screen shows at least {count:d} steps, and every choice on one line"))
+def has_the_screen(terminal, count):
+    terminal.wait_for("Keep planning")
+    assert "Review the plan" in terminal.screen
+    assert len(re.findall(r"\d+\. Step", terminal.screen)) >= count
+    assert re.search("Implement here .* fresh session .* Edit the plan .* Keep planning", terminal.screen)
+
+
+@when(parsers.parse('I scroll to the last step and type "{text}"'))
+def scroll_and_type(terminal, text):
+    terminal.press("end")
+    terminal.type(text)
+    terminal.wait_for(text)
+
+
 @then(parsers.parse('the model heard "{first}" and "{second}"'))
 def model_heard(pi, first, second):
     assert first in heard(pi)
@@ -383,7 +425,9 @@ def test_edits_to_the_file_are_neither_overwritten_nor_approved_unseen(home):
     path = home.agent_dir / "plans/tidy-the-notes.md"
     path.write_text(path.read_text() + "3. Mine.\n", encoding="utf-8-sig", newline="\r\n")
     review.answer("Implement here")
-    assert rpc.dialog().title.endswith(f"{PLAN}\n3. Mine.")
+    again = rpc.dialog().title
+    assert again.startswith("Its file has changed")
+    assert again.endswith(f"{PLAN}\n3. Mine.")
 
     def edit_meanwhile(request):
         path.write_text(path.read_text() + "4. Mine too.\n")
@@ -472,6 +516,45 @@ def test_a_half_typed_message_keeps_the_review_shut(home):
     terminal.press("enter")
     terminal.wait_for("Noted.")
     assert "Implement this plan" not in heard(home)
+
+
+def test_the_row_of_a_plan_that_was_not_saved_gives_the_reason_first(home):
+    long = "# Tidy\n" + "A long line of the plan.\n" * 200
+    home.model.script(Call("plan_write", plan=long), "Sorry.")
+    terminal = home.terminal("--plan", "tidy up", columns=80, rows=24)
+    terminal.wait_for("✗ plan not saved")
+    row = terminal.screen.partition("✗ plan not saved")[2]
+    assert "markdown" in row.splitlines()[1]
+    assert "A long line" not in row
+
+
+def test_the_review_covers_widgets_and_makes_way_for_a_later_dialog(home):
+    home.extension("later.js", LATER_DIALOG)
+    home.model.script(Call("plan_write", markdown=PLAN + "\n- More." * 40), "Implemented.")
+    terminal = home.terminal("--plan", "tidy up", columns=80, rows=24)
+    terminal.wait_for("Keep planning")
+    assert "Review the plan" in terminal.lines[0]
+    assert "escape close" in terminal.lines[-1]
+    terminal.type("?")
+    terminal.wait_for("Another question")
+    assert "Keep planning" not in terminal.screen
+    terminal.wait_for("Keep planning")
+    terminal.press("backspace", "enter")
+    terminal.wait_for("Implemented.")
+
+
+def test_the_rules_outlast_a_compaction_in_mid_run(home):
+    home.model.habits = Habit.REAL_USAGE
+    home.add_model("text", contextWindow=30_000)
+    home.settings({"compaction": {"keepRecentTokens": 1, "reserveTokens": 10_000}})
+    reads = iter([Call("bash", command="seq 100000000000000000001 100000000000000001500")] * 4)
+    home.model.default = lambda request: next(reads, "Done.") if request.tools else "A summary."
+    home.rpc("--plan").prompt("go")
+    texts = [
+        "\n".join(it.text for it in request.messages) for request in home.model.requests if request.tools
+    ]
+    assert any("A summary." in text for text in texts)
+    assert all("[Plan mode is on:" in text for text in texts)
 
 
 def test_a_session_and_a_file_of_version_1_open(home):

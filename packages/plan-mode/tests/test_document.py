@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from piplug import PluginError
-from piplug_plan_mode import folder
+from piplug_plan_mode import plan_files
 from piplug_plan_mode.document import MAX_CHARACTERS, Document, slug_of, tidy, title_of
 from piplug_plan_mode.plans import Plan
 
@@ -41,7 +41,7 @@ def test_files_as_editors_save_them(encoding, newline):
 def test_an_unusable_file_says_why(tmp_path, data, why):
     (tmp_path / "a.md").write_bytes(data)
     with pytest.raises(PluginError, match=why):
-        folder.read(tmp_path / "a.md")
+        plan_files.read(tmp_path / "a.md")
 
 
 @pytest.mark.parametrize(
@@ -49,6 +49,8 @@ def test_an_unusable_file_says_why(tmp_path, data, why):
     [
         ("Intro\n\n## Add a cache!\n", "Add a cache!", "add-a-cache"),
         ("Run it\n```sh\n# a comment\n```", "Run it", "run-it"),
+        ("Intro\n\nAdd a cache\n===\n", "Add a cache", "add-a-cache"),
+        ("~~~sh\n# a comment\n~~~\n\n  # Title #", "Title", "title"),
         ("# 添加缓存", "添加缓存", "添加缓存"),
         ("# ../..", "../..", "plan"),
     ],
@@ -64,8 +66,8 @@ def test_escape_codes_cannot_hide_a_step():
 def test_a_write_never_follows_a_link(tmp_path):
     (tmp_path / "kept").write_text("kept")
     (tmp_path / "a.md").symlink_to(tmp_path / "kept")
-    assert folder.write(tmp_path, None, Document("# A", "1")) == "a-2.md"
-    folder.write(tmp_path, "a.md", Document("# A", "1"))
+    assert plan_files.write(tmp_path, None, Document("# A", "1")) == "a-2.md"
+    plan_files.write(tmp_path, "a.md", Document("# A", "1"))
     assert (tmp_path / "kept").read_text() == "kept"
 
 

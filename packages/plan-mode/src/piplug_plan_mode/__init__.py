@@ -1,11 +1,10 @@
 """Plan mode: the model reads, asks and writes a plan, and changes nothing until the user agrees."""
 
 import asyncio
-from typing import Annotated
 
 from pydantic import BaseModel
 
-from piplug import Env, ModelChoice, ModelSettings, Plugin, PluginError, Session, ToolCall, ToolOutput
+from piplug import ModelChoice, PinnedText, Plugin, PluginError, Session, ToolCall, ToolOutput
 from piplug.events import (
     AgentSettled,
     BeforeAgentStart,
@@ -16,21 +15,17 @@ from piplug.events import (
     PrepareRun,
     ReplaceMessage,
     SessionBeforeTree,
-    SessionCompact,
     SessionStart,
     SessionTree,
 )
 from piplug.messages import AssistantMessage, CustomMessage, TextPart
 from piplug.readonly import ReadOnly
-from piplug_plan_mode import prompts, questions, rows
+from piplug_plan_mode import prompts, questions, views
 from piplug_plan_mode.document import title_of
 from piplug_plan_mode.mode import Switch
 from piplug_plan_mode.plans import Plans
 from piplug_plan_mode.review import Review
-
-
-class PlanSettings(ModelSettings):
-    model: Annotated[str | None, Env("PI_PLAN_MODE_MODEL", fallback=True)] = None
+from piplug_plan_mode.settings import PlanSettings
 
 
 class Launch(BaseModel):
@@ -49,7 +44,7 @@ async def is_ours(pi: Session, call: ToolCall) -> bool:
 
 
 async def enforce(pi: Session, on: bool) -> None:
-    for part in run_starts, policy, compacted:
+    for part in run_starts, policy, pinned_rules:
         await part.switch(pi, on)
     await pi.ui.status("plan mode" if on else None)
 
@@ -59,7 +54,13 @@ async def begin(pi: Session) -> None:
         return
     if not any(tool.name == "plan_write" and tool.active for tool in await pi.tools()):
         await pi.ui.notify("No plan can be saved: the tool plan_write is off. Add it to --tools.", "warning")
-    await brief_running_model(pi)
+    if not await pi.is_idle():
+        await pi.add_message(await briefing(pi), display=False)
+
+
+async def rules(pi: Session) -> str:
+    current = await plans.current(pi)
+    return prompts.briefing(current, current.path(pi) if current else None, has_user=pi.has_ui)
 
 
 plugin = Plugin("plan-mode")
@@ -67,6 +68,7 @@ flag = plugin.flag("plan", "Start in plan mode")
 launch = plugin.memory(Launch, lasts="process")
 choice = ModelChoice(plugin.settings(PlanSettings), "Planning model")
 policy = ReadOnly(plugin, reason=prompts.REFUSAL, allow=is_ours)
+pinned_rules = PinnedText(plugin, rules)
 switch = Switch(plugin, choice, enforce)
 plans = Plans(plugin)
 approved = plugin.topic(Approved)
@@ -163,24 +165,24 @@ async def toggle(pi: Session) -> None:
 # The model
 
 
-@plugin.tool(leader_only=True, sequential=True, view=rows.draw_question)
+@plugin.tool(leader_only=True, sequential=True, view=views.draw_question)
 async def plan_ask(pi: Session, question: str, options: list[str]) -> str:
     """Plan mode only: ask the user."""
     require_plan_mode(pi)
     if not pi.has_ui:
         return prompts.NO_USER
     answer = await questions.ask(pi, question, options)
-    return prompts.NO_ANSWER if answer is None else f"The user answered: {answer}"
+    return prompts.NO_ANSWER if answer is None else prompts.answered(answer)
 
 
-@plugin.tool(leader_only=True, sequential=True, view=rows.draw_plan)
+@plugin.tool(leader_only=True, sequential=True, view=views.draw_plan)
 async def plan_write(pi: Session, markdown: str) -> ToolOutput:
     """Plan mode only: submit the plan."""
     require_plan_mode(pi)
     earlier = await plans.current(pi)
     if earlier and earlier.unseen:
         await plans.mark_seen(pi, earlier)
-        raise PluginError(f"Not saved. {prompts.edited(earlier)}")
+        raise PluginError(prompts.not_saved(earlier))
     await plans.write(pi, earlier, markdown, switch.get(pi).round)
     await (offer_review if pi.has_ui else print_plan).switch(pi, True)
     # Pi prints only a reply of the model's, so with no user the run has to go on to one.
@@ -197,11 +199,6 @@ async def briefing(pi: Session) -> str:
     if current := await plans.current(pi):
         await plans.mark_seen(pi, current)
     return prompts.briefing(current, current.path(pi) if current else None, has_user=pi.has_ui)
-
-
-async def brief_running_model(pi: Session) -> None:
-    if not await pi.is_idle():
-        await pi.add_message(await briefing(pi), display=False)
 
 
 # The session
@@ -245,12 +242,6 @@ async def run_starts(pi: Session, event: BeforeAgentStart) -> PrepareRun | None:
     return PrepareRun(
         message=CustomMessage(custom_type=plugin.name, content=await briefing(pi), display=False)
     )
-
-
-@plugin.hook(enabled=False)
-async def compacted(pi: Session, event: SessionCompact) -> None:
-    if event.reason != "manual":
-        await brief_running_model(pi)
 
 
 @plugin.hook(enabled=False, has_ui=True)

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 
 from piplug import PluginError, one_line, plain
 
 MAX_CHARACTERS = 100_000
 _MAX_TITLE = 100
 _MAX_SLUG = 60
+_TITLE_WITHIN = 4_000
 _STAMP = re.compile(r"\s*<!-- piplug-plan version=(\d{1,9}) revision=(\w+) -->")
 
 
@@ -44,9 +46,13 @@ def tidy(text: str) -> str:
 
 
 def title_of(text: str) -> str:
-    """The first heading, or else the first line."""
-    heading = re.search(r"^#{1,6}[ \t]+(\S.*)", text.partition("```")[0], re.MULTILINE)
-    return one_line(heading[1] if heading else text.strip().partition("\n")[0])[:_MAX_TITLE]
+    """The first heading near the start, or else the first line."""
+    from markdown_it import MarkdownIt
+
+    start = text.lstrip()[:_TITLE_WITHIN]
+    tokens = MarkdownIt("commonmark").disable("inline").parse(start)
+    headings = (inner.content for token, inner in pairwise(tokens) if token.type == "heading_open")
+    return one_line(next(filter(None, headings), start.partition("\n")[0]))[:_MAX_TITLE]
 
 
 def slug_of(text: str) -> str:

@@ -39,7 +39,7 @@ class Switch:
     def __init__(
         self, plugin: Plugin, choice: ModelChoice, enforce: Callable[[Session, bool], Awaitable[None]]
     ) -> None:
-        self._entries = plugin.entries(Mode)
+        self._entries = plugin.entries(Mode, "mode")
         self._live = plugin.state(_Live)
         self._choice = choice
         self._enforce = enforce

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from piplug import Plugin, PluginError, Session
-from piplug_plan_mode import folder
+from piplug_plan_mode import plan_files
 from piplug_plan_mode.document import Document, tidy, title_of
 
 
@@ -33,14 +33,14 @@ class Plan(BaseModel, frozen=True):
 
 class Plans:
     def __init__(self, plugin: Plugin) -> None:
-        self._entries = plugin.entries(Plan)
+        self._entries = plugin.entries(Plan, "plan")
 
     async def current(self, pi: Session) -> Plan | None:
         """With any edits made to its file. If the file no longer holds this plan, it gets a new one."""
         if (plan := await self._entries.last(pi)) is None:
             return None
         try:
-            found = await asyncio.to_thread(folder.read, plan.path(pi))
+            found = await asyncio.to_thread(plan_files.read, plan.path(pi))
         except PluginError as error:
             await pi.ui.notify(f"{plan.path(pi)} is ignored. {error} The session's copy is used.", "warning")
             found = None
@@ -49,6 +49,11 @@ class Plans:
         if found.text != plan.text:
             return await self._record(pi, plan.model_copy(update={"text": found.text, "unseen": True}))
         return plan
+
+    async def text_before(self, pi: Session, plan: Plan) -> str | None:
+        """The last different text that the plan had in this stay in plan mode."""
+        earlier = reversed(await self._entries.all(pi))
+        return next((it.text for it in earlier if it.round == plan.round and it.text != plan.text), None)
 
     async def write(self, pi: Session, earlier: Plan | None, text: str, round: int) -> Plan:
         """Save the model's text."""
@@ -65,7 +70,7 @@ class Plans:
 
     async def _save(self, pi: Session, file: str | None, text: str, round: int, unseen: bool = False) -> Plan:
         text, revision = tidy(text), secrets.token_hex(4)
-        file = await asyncio.to_thread(folder.write, _folder(pi), file, Document(text, revision))
+        file = await asyncio.to_thread(plan_files.write, _folder(pi), file, Document(text, revision))
         return await self._record(
             pi, Plan(file=file, revision=revision, text=text, round=round, unseen=unseen)
         )

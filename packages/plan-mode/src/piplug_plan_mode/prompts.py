@@ -30,6 +30,14 @@ def edited(plan: Plan) -> str:
     return f"The user has edited the plan. Keep their changes when you write it again:\n\n{plan.text}"
 
 
+def not_saved(plan: Plan) -> str:
+    return f"Not saved. {edited(plan)}"
+
+
+def answered(answer: str) -> str:
+    return f"The user answered: {answer}"
+
+
 def feedback(text: str) -> str:
     return f"Revise the plan:\n\n{text}"
 

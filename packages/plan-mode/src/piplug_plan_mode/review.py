@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from enum import Enum
 
 from piplug import PiError, Plugin, PluginError, Session
-from piplug.views import Markdown
-from piplug_plan_mode import prompts
+from piplug.views import Entered
+from piplug_plan_mode import prompts, views
+from piplug_plan_mode.changes import Line, changes
 from piplug_plan_mode.mode import Switch
 from piplug_plan_mode.plans import Plan, Plans
+
+_HEADING = "Review the plan"
 
 
 class Verdict(Enum):
@@ -67,24 +70,28 @@ class Review:
             raise
 
     async def _run(self, pi: Session, plan: Plan) -> None:
-        choices = {verdict.value: verdict for verdict in Verdict}
-        while verdict := await pi.ui.menu("Review the plan", choices, body=Markdown(plan.text)):
-            shown, plan = plan, await self.plan(pi)
+        heading = _HEADING
+        while verdict := await _ask(pi, heading, plan.text, await self._changes(pi, plan)):
+            shown, plan, heading = plan, await self.plan(pi), _HEADING
             match verdict:
                 case Verdict.HERE | Verdict.FRESH if plan.text != shown.text:
                     await pi.ui.notify("The plan's file has changed. Review the new text.", "warning")
+                    heading = "Its file has changed. Review it again"  # the review may cover that notice
                 case Verdict.HERE | Verdict.FRESH:
                     return await self.implement(pi, plan, fresh=verdict is Verdict.FRESH)
                 case Verdict.EDIT:
                     plan = await self._edit(pi, plan)
-                case Verdict.FEEDBACK:
-                    if text := (await pi.ui.edit("What should change?") or "").strip():
-                        await self._begin(pi)
-                        return await pi.send(prompts.feedback(text))
+                case Entered(text) if text:
+                    await self._begin(pi)
+                    return await pi.send(prompts.feedback(text))
                 case Verdict.KEEP:
                     await self._begin(pi)
                     break
         return None
+
+    async def _changes(self, pi: Session, plan: Plan) -> list[Line]:
+        before = await self._plans.text_before(pi, plan)
+        return [] if before is None else await asyncio.to_thread(changes, before, plan.text)
 
     async def _edit(self, pi: Session, plan: Plan) -> Plan:
         text = plan.text
@@ -95,3 +102,16 @@ class Review:
                 await pi.ui.notify(f"Not saved. {error}", "warning")
                 text = typed
         return plan
+
+
+async def _ask(pi: Session, heading: str, text: str, changed: list[Line]) -> Verdict | Entered | None:
+    body = views.draw_review(text, changed, styled=pi.mode == "tui")
+    choices = {verdict.value: verdict for verdict in Verdict}
+    if pi.mode == "tui":
+        del choices[Verdict.FEEDBACK.value]  # it has a line to type in, below the plan
+    answer = await pi.ui.review(
+        views.review_title(heading, changed), body, choices, prompt="Or type feedback"
+    )
+    if answer is Verdict.FEEDBACK:
+        return Entered((await pi.ui.edit(f"What should change?\n\n{text}") or "").strip())
+    return answer
