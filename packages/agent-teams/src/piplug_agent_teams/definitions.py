@@ -45,7 +45,10 @@ class Inline(_Keys):
     # Refused, since a misspelt `readOnly` would otherwise give a worker that can write.
     model_config = ConfigDict(extra="forbid")
 
-    persist: bool | None = None
+    # False, not None, so that a definition which a model only filled in counts as not given.
+    worktree: bool = False
+    read_only: bool = False
+    persist: bool = False
     persist_scope: Literal["project", "project-local"] | None = None
 
 

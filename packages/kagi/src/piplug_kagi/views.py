@@ -86,7 +86,7 @@ def _label(tool: str) -> str:
 
 
 def _subjects(arguments: Arguments) -> list[str]:
-    """The arguments are as the model wrote them, so they may be of any shape."""
+    """The arguments of a refused call may be of any shape."""
     given = arguments.get("query") or arguments.get("urls") or []
     return [one_line(str(subject)) for subject in (given if isinstance(given, list) else [given])]
 

@@ -39,7 +39,7 @@ class Row:
 
 
 class ToolRun(Data):
-    """A call as Pi stores it. `input` is as the model wrote it; while pending, `text` is the progress."""
+    """A call as Pi stores it. `input` may be invalid; while pending, `text` is the progress."""
 
     input: dict[str, Any]
     text: str
