@@ -32,6 +32,16 @@ def start(name, **more):
     return Call("agent", action="start", name=name, **more)
 
 
+def agent(action, name=None):
+    return Call("agent", action=action, **({"name": name} if name else {}))
+
+
+def advised(text):
+    """The first call that the text names."""
+    tool, arguments = re.search(r'\b(agent_event|agent|work)\((\w+=".*?")\)', text).groups()
+    return Call(tool, **dict(re.findall(r'(\w+)="(.*?)"', arguments)))
+
+
 def work(action, **more):
     return Call("work", action=action, **more)
 

@@ -154,7 +154,7 @@ async def apply_changes(team: Team, pi: Session, name: str) -> Applied:
         label = worker.name if worker else branches[0].worktree.branch
         upstream = [it for item in items for it in builds_on(team.board, item) if it not in items]
         waiting_for = [*dict.fromkeys(name_of(it.worker or "") for it in upstream)]
-        plan = await _plan(pi, branches, label)
+        plan = await _plan(team, pi, branches, label)
         if plan.conflicts:
             for branch in branches:
                 changes = await changes_of(branch.worktree)
@@ -187,7 +187,7 @@ async def apply_changes(team: Team, pi: Session, name: str) -> Applied:
         return Applied(label, plan.paths, waiting_for=waiting_for, kept=kept)
 
 
-async def _plan(pi: Session, branches: Sequence[Branch], label: str) -> Application:
+async def _plan(team: Team, pi: Session, branches: Sequence[Branch], label: str) -> Application:
     spans = []
     for branch in branches:
         worktree = branch.worktree
@@ -200,6 +200,9 @@ async def _plan(pi: Session, branches: Sequence[Branch], label: str) -> Applicat
         if span := await worktree.span():
             spans.append(span)
     if not spans:
+        for branch in branches:
+            await branch.worktree.close()
+            _record(team, branch, Changes(state="none", branch=branch.worktree.branch))
         cause = f"{label} has no changes: its branch was empty, or has been applied or discarded."
         raise Refused(cause, "There is nothing to apply.")
     return await plan_apply(await repository_root(pi.cwd) or branches[0].worktree.repository, spans)
