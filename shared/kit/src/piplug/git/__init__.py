@@ -3,10 +3,11 @@
 from piplug.git._announcing import FileChange, changing_files
 from piplug.git._applying import Application, apply, plan_apply
 from piplug.git._commits import commit_working_tree
+from piplug.git._locks import WorktreeBusyError
 from piplug.git._merging import Span
 from piplug.git._running import GitError, GitMissingError, GitOutput, repository_root, run_git
 from piplug.git._secret_files import looks_secret
-from piplug.git._worktrees import ChangedFile, Opened, Worktree, WorktreeBusyError
+from piplug.git._worktrees import ChangedFile, Opened, Worktree
 
 __all__ = [
     "Application",

@@ -4,7 +4,6 @@ import asyncio
 import os
 import shutil
 import stat
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,6 +12,7 @@ from pathlib import Path
 from piplug._base.errors import PluginError
 from piplug._base.threads import waits_in_def
 from piplug.git._commits import commit_working_tree, edited_tree, nul_joined, scratch_index
+from piplug.git._locks import SECONDS_FOR_GIT, locked
 from piplug.git._merging import Span, merge
 from piplug.git._running import run_git
 from piplug.git._unrecorded import ignored_folder
@@ -104,23 +104,31 @@ async def plan_apply(root: Path, spans: Sequence[Span]) -> Application:
 async def apply(plan: Application) -> None:
     """Write what `plan_apply` found, unless one of those files has changed since.
 
-    The files are prepared in an ignored folder, and each is moved into place
-    whole. After a crash in between, planning and applying again finishes the job.
+    The files are prepared in an ignored folder, and each is moved into place whole. After a crash in
+    between, planning and applying again finishes the job.
     """
+    scratch = ignored_folder(plan.root) / ".applying"
+    async with locked(plan.root, "applying", SECONDS_FOR_GIT):
+        await asyncio.to_thread(shutil.rmtree, scratch, ignore_errors=True)  # left by a crash
+        scratch.mkdir()
+        try:
+            await _write(plan, scratch)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
+async def _write(plan: Application, scratch: Path) -> None:
     root = plan.root
     before = await asyncio.to_thread(_stamps, root, plan.paths)
     unchanged = not plan.conflicts and await plan_apply(root, plan.spans) == plan
-    scratch = ignored_folder(root)
-    with tempfile.TemporaryDirectory(prefix=".applying-", dir=scratch) as folder, scratch_index() as git:
+    with scratch_index() as git:
         written = [f"{it.mode} {it.id}\t{it.path}" for it in plan._entries if it.mode != _NOTHING]
         await git(root, "update-index", "-z", "--index-info", input=nul_joined(written))
-        await git(root, "checkout-index", "--all", f"--prefix={Path(folder, 'new').as_posix()}/")
-        # With no pause from here on, so that neither Escape nor another plugin comes between two files.
-        if not unchanged or _stamps(root, plan.paths) != before:
-            raise PluginError(
-                "The files changed while they were being merged. Nothing is applied: try again."
-            )
-        _move_in(root, Path(folder), plan._entries)
+        await git(root, "checkout-index", "--all", f"--prefix={(scratch / 'new').as_posix()}/")
+    # With no pause from here on, so that neither Escape nor another plugin comes between two files.
+    if not unchanged or _stamps(root, plan.paths) != before:
+        raise PluginError("The files changed while they were being merged. Nothing is applied: try again.")
+    _move_in(root, scratch, plan._entries)
 
 
 def _stamps(root: Path, paths: Sequence[str]) -> dict[str, tuple[int, int]]:

@@ -6,7 +6,6 @@ A file beside the folder marks the times at which the folder's content must not 
 
 import asyncio
 import shutil
-import time
 import uuid
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -18,6 +17,7 @@ from pydantic import BaseModel
 from piplug._base.errors import PluginError
 from piplug._base.threads import methods_wait_in_def
 from piplug.git._commits import commit_tree, commit_working_tree, edited_tree
+from piplug.git._locks import SECONDS_FOR_GIT, locked
 from piplug.git._merging import Span, merge, tree_of
 from piplug.git._running import run_git
 from piplug.git._unrecorded import (
@@ -33,12 +33,6 @@ from piplug.git._unrecorded import (
 _BASES = "refs/piplug/bases"
 _TRASH = ".removed-"
 _SECONDS_FOR_AN_ENDING_PI = 3
-_SECONDS_FOR_GIT = 300
-_POLL = 0.01
-
-
-class WorktreeBusyError(PluginError):
-    """Another process, or another task of this one, holds the worktree."""
 
 
 class ChangedFile(BaseModel, frozen=True):
@@ -59,25 +53,6 @@ class Opened:
     """It held earlier work, and now also has what changed in the source since."""
     conflicts: Sequence[str] = ()
     """The files in which the two collide. They have conflict markers, with the source's side first."""
-
-
-@asynccontextmanager
-async def _locked(repository: Path, name: str, seconds: float) -> AsyncIterator[Path]:
-    from filelock import FileLock, Timeout
-
-    common = repository / (await run_git(repository, "rev-parse", "--git-common-dir")).text
-    lock, deadline = FileLock(common / "piplug" / f"{name}.lock"), time.monotonic() + seconds
-    while not lock.is_locked:
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            if time.monotonic() >= deadline:
-                raise WorktreeBusyError(f"Another Pi is using {name}. Try again when it is done.") from None
-            await asyncio.sleep(_POLL)
-    try:
-        yield Path(lock.lock_file)
-    finally:
-        lock.release()
 
 
 @methods_wait_in_def
@@ -106,7 +81,7 @@ class Worktree:
     @asynccontextmanager
     async def held(self, *, wait: bool = True) -> AsyncIterator[None]:
         """Keep every other Pi away from it, or raise `WorktreeBusyError`. A crash lets go of it."""
-        async with _locked(
+        async with locked(
             self.repository, self.folder.name, _SECONDS_FOR_AN_ENDING_PI if wait else 0
         ) as lock:
             yield
@@ -266,7 +241,7 @@ class Worktree:
     @asynccontextmanager
     async def _registry(self) -> AsyncIterator[None]:
         """git fails on a worktree that another command is still registering."""
-        async with _locked(self.repository, "worktrees", _SECONDS_FOR_GIT):
+        async with locked(self.repository, "worktrees", SECONDS_FOR_GIT):
             yield
 
     async def _commit(self, ref: str) -> str:
