@@ -41,7 +41,9 @@ Feature: continue
     When I type "/ct"
     Then the screen shows "create a todo: ‹text›. Not yet."
     When I type " update the docs"
-    And I press "enter"
+    Then the terminal's editor holds "/ct update the docs"
+    And the screen does not show "‹text›"
+    When I press "enter"
     Then the terminal's editor holds "create a todo: update the docs. Not yet."
     And the model got 0 requests
 

@@ -75,6 +75,13 @@ Feature: todo
     Then the tool takes at most 650 characters of a request
     And a child's call of it is refused
 
+  Scenario: Lists that a model sends as JSON text are lists
+    Given the model sends lists as JSON text, and fills every parameter
+    And Pi is running
+    When the model lists three todos and finishes the first
+    And I send "/todos"
+    Then the last notice is "Todo: 1/3 done⏎✓ #1 alpha⏎○ #2 beta⏎○ #3 gamma"
+
   Scenario: Parameters that a model fills without meaning them change nothing
     Given Pi is running
     When the model sends its todos with a placeholder in every other parameter

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from pytest_bdd import given, parsers, scenarios, then, when
 
-from piplug.testing import Call, Fail, Reply
+from piplug.testing import Call, Fail, Habit, Reply
 
 scenarios("todo.feature")
 
@@ -143,3 +143,8 @@ def placeholders(pi, rpc):
     )
     rpc.prompt("work")
     assert [result.is_error for result in rpc.tool_results] == [False] * 3
+
+
+@given("the model sends lists as JSON text, and fills every parameter")
+def habits(pi):
+    pi.model.habits = Habit.JSON_TEXT | Habit.FILL_OPTIONAL
