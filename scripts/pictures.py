@@ -49,7 +49,10 @@ def picture(*plugins: str) -> Iterator[Terminal]:
         yield terminal
         lines = terminal.lines
         first = max((row for row, line in enumerate(lines) if "Warning:" in line), default=-1) + 1
-        footer = max(row for row, line in enumerate(lines) if line.startswith(str(home.project)))
+        # A review covers the footer.
+        footer = max(
+            (row for row, line in enumerate(lines) if line.startswith(str(home.project))), default=len(lines)
+        )
         console = Console(file=io.StringIO(), record=True, width=COLUMNS)
         for blank, rows in groupby(range(first, footer), partial(is_blank, terminal)):
             for row in islice(rows, 1 if blank else None):

@@ -264,7 +264,7 @@ def test_the_allowlist_runs_plain_reads_and_explains_a_refusal(running):
 
 def test_a_refused_write_is_explained_and_the_transcript_keeps_the_command(held):
     result = held.bash("touch f; echo went on")
-    assert f"a write to {held.project}/f was refused" in result.text
+    assert "a write to f was refused" in result.text
     assert result.text.endswith("Plan instead.]")
     call, answer = held.home.model.requests[-1].messages[-2:]
     assert call.calls == [Call("bash", command="touch f; echo went on")]
@@ -283,13 +283,14 @@ def test_a_refused_write_is_explained_and_the_transcript_keeps_the_command(held)
         ("chmod 600 web.js", "web.js"),
         ("cd src; echo >> ../notes.txt; true", "notes.txt"),
         ("git add notes.txt", ".git/index.lock"),
+        ("git stash", ".git/index.lock"),
         ('ln -s "$PWD/src" "$TMPDIR/through"; touch "$TMPDIR/through/a"', "src/a"),
     ],
 )
 def test_the_note_names_the_file(running, command, refused):
     for name in KERNEL:
         held = running(name)
-        assert f"a write to {held.project / refused}" in held.bash(command).text
+        assert f"a write to {refused}" in held.bash(command).text
 
 
 def test_there_is_no_note_unless_something_was_refused_and_it_mattered(held):

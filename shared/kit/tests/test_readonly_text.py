@@ -3,6 +3,7 @@
 import shlex
 import subprocess
 from contextlib import closing, suppress
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -123,7 +124,7 @@ def test_a_command_reaches_its_sandbox_as_one_word(tmp_path_factory, text):
     ],
 )
 def test_where_refusals_cannot_be_listed_the_note_is_a_guess_after_a_failure(command, failed, noted):
-    note = Refusals.parse(b"").note(command, "f: Operation not permitted", failed=failed)
+    note = Refusals.parse(b"", Path()).note(command, "f: Operation not permitted", failed=failed)
     assert "may be why" in note if noted else not note
 
 

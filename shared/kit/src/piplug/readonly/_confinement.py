@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from piplug._base.errors import PluginError
 from piplug._session.session import Session
 from piplug.readonly._options import MechanismName, Options
-from piplug.readonly._refusals import Refusals
 from piplug.readonly._shell import command_prefix
 
 if TYPE_CHECKING:
+    from piplug.readonly._refusals import Refusals
     from piplug.readonly._sandboxes import Sandbox
     from piplug.readonly._scratch import Scratch
 
@@ -38,8 +38,10 @@ class Confinement:
             self._lists[call_id] = self._scratch.lists / uuid.uuid4().hex
         return sandbox.wrap(command, prefix, str(self._lists[call_id]))
 
-    def take_refusals(self, call_id: str) -> Refusals | None:
+    def take_refusals(self, pi: Session, call_id: str) -> "Refusals | None":
         """What was refused to the commands that were rewritten for this call. None if none of them ran."""
+        from piplug.readonly._refusals import Refusals
+
         if (path := self._lists.pop(call_id, None)) is None:
             return None
         try:
@@ -47,7 +49,7 @@ class Confinement:
             path.unlink()
         except OSError:
             return None
-        return Refusals.parse(listed)
+        return Refusals.parse(listed, pi.cwd.resolve())
 
     def _sandbox(self, pi: Session, name: MechanismName, options: Options) -> "Sandbox":
         from piplug.readonly._sandboxes import build

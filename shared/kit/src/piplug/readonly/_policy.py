@@ -97,7 +97,7 @@ class ReadOnly:
         call.input["command"] = seal(call, script)
 
     async def _explain_refusal(self, pi: Session, result: ToolResult) -> ReplaceResult | None:
-        if (refusals := _CONFINEMENT.get(pi).take_refusals(result.tool_call_id)) is None:
+        if (refusals := _CONFINEMENT.get(pi).take_refusals(pi, result.tool_call_id)) is None:
             return None
         # A script can go on after a command of its has failed.
         failed = result.is_error or result.tool_name == "codemode"

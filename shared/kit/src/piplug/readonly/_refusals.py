@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Self
 
 from piplug._base.text import one_line
@@ -20,8 +20,8 @@ _SOCKET_ERROR = re.compile(
 )
 _LIKELY_REFUSAL = re.compile(r"(?i)read-only file system|operation not permitted|permission denied")
 _WAY_OUT = (
-    "Only $TMPDIR can be written. If a build or test has to write in the project, run it in a copy: "
-    "cp -a . $TMPDIR/copy && cd $TMPDIR/copy."
+    "No program can write outside $TMPDIR. If a build or test has to write in the project, run it in a "
+    "copy: cp -a . $TMPDIR/copy && cd $TMPDIR/copy."
 )
 
 
@@ -36,11 +36,14 @@ class Refusals:
     sockets: bool
 
     @classmethod
-    def parse(cls, listed: bytes) -> Self:
+    def parse(cls, listed: bytes, project: Path) -> Self:
+        """Paths in `project` become relative to it."""
         # The letters are those of the launcher, which only Linux can import.
         entries = [(entry[:1], entry[1:]) for entry in os.fsdecode(listed).split("\0")]
         kinds = {kind for kind, _ in entries}
-        writes = list(dict.fromkeys(path for kind, path in entries if kind == "w"))
+        writes = list(
+            dict.fromkeys(path.removeprefix(f"{project}/") for kind, path in entries if kind == "w")
+        )
         return cls("+" in kinds, writes, "n" in kinds, "u" in kinds)
 
     def note(self, command: str, output: str, *, failed: bool) -> str:
@@ -69,7 +72,8 @@ class Refusals:
             " ".join(lines[max(0, at - 3) : at + 1]) for at, it in enumerate(lines) if _WRITE_ERROR.search(it)
         ]
         if not complaints:
-            return []
+            # Some of git's commands, such as `stash`, fail without a word when they cannot lock the index.
+            return [path for path in self.writes if failed and path.endswith("/index.lock")]
         words = {word.rstrip(".") for word in re.findall(r"[\w.@+-]+", " ".join(complaints))}
         named = [path for path in self.writes if _last_word(path) in words]
         return named or (self.writes[-1:] if failed or "database" in words else [])
