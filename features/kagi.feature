@@ -186,6 +186,20 @@ Feature: kagi
     And the key is in a file that only I can read
     And a search works
 
+  Scenario: The model reads the files that hold the key
+    Given Kagi is always allowed
+    And Pi is running
+    Then the model gets a mask when it reads "settings.json"
+    When I send "/kagi-persist-key"
+    Then the model gets a mask when it reads "kagi.json"
+    And the key is nowhere
+
+  Scenario: A scout prints its environment
+    Given the key is in the environment
+    When a scout runs "env"
+    Then its transcript has a mask for KAGI_API_KEY
+    And the key is nowhere
+
   Scenario: Without a terminal, only saved permission lets a call through
     Given the key is in the environment
     Then a search in print mode and in JSON mode is aborted with a reason

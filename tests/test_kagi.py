@@ -13,6 +13,7 @@ from piplug_kagi.simulator import KEY, Simulator, failure
 scenarios("kagi.feature")
 
 FIXTURES = Path(__file__).parents[1] / "packages/kagi/tests"
+MASK = "<secret hidden by piplug>"
 QUESTION = "Send this to Kagi?"
 
 
@@ -318,6 +319,31 @@ def key_nowhere(pi):
     files = [path for path in pi.home.rglob("*") if path.is_file() and path.name not in settings]
     assert [path for path in files if KEY.encode() in path.read_bytes()] == []
     assert KEY not in str([pi.report(), [request.body for request in pi.model.requests]])
+
+
+@then(parsers.parse('the model gets a mask when it reads "{name}"'))
+def reads_mask(pi, rpc, name):
+    call(pi, rpc, Call("read", path=str(pi.agent_dir / name)))
+    assert f'"apiKey": "{MASK}"' in pi.model.requests[-1].messages[-1].text
+
+
+@when(parsers.parse('a scout runs "{command}"'))
+def scout_runs(pi, command):
+    def answer(request):
+        if len(request.messages) > 1:
+            return "Done."
+        delegate = Call("agent", action="delegate", name="s", role="scout", prompt="Look.")
+        return delegate if request.messages[0].text == "go" else Call("bash", command=command)
+
+    pi.only("kagi", "agent-teams")
+    pi.model.default = answer
+    assert pi.run("-p", "go").returncode == 0
+
+
+@then("its transcript has a mask for KAGI_API_KEY")
+def transcript_masked(pi):
+    (transcript,) = pi.agent_dir.glob("sessions/*/*/**/*.jsonl")
+    assert f"KAGI_API_KEY={MASK}" in transcript.read_text(encoding="utf-8")
 
 
 # Permission in the terminal

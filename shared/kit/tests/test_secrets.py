@@ -122,6 +122,9 @@ def test_secrets_in_files_are_hidden_without_python(pi, plugin):
         own = pi.agent_dir / "vault.json"
         own.write_bytes(b'\xef\xbb\xbf{\r\n "token": "added-by-hand",\r\n}')
         assert f'"token": "{MASK}",' in run(pi, rpc, Call("read", path=str(own))).text
+
+        own.write_text('{"token": "saved-by-powershell"}', encoding="utf-16")
+        assert "powershell" not in run(pi, rpc, Call("read", path=str(own))).text.replace("\0", "")
     finally:
         os.kill(int(rpc.notices[-1]), signal.SIGCONT)
     assert_nowhere(pi)

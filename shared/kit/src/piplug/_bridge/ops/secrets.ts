@@ -3,7 +3,6 @@
 import { readFileSync, statSync } from "node:fs";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { CONTAINED } from "../core/registry.ts";
-import { maskEverywhere } from "../pi/masking.ts";
 import type { SecretPlaces } from "../protocol.gen.ts";
 
 const MASK = "<secret hidden by piplug>";
@@ -23,8 +22,12 @@ class Secrets {
   add(value: string): void {
     const secret = value.trim();
     if (secret.length < SHORTEST || MASK.includes(secret) || this.texts.includes(secret)) return;
-    if (!this.texts.length) maskEverywhere((value, unfinished) => this.mask(value, unfinished));
-    const spellings = [secret, inJson(secret), encodeURIComponent(secret.toWellFormed())];
+    if (!this.texts.length) {
+      const { maskEverywhere }: typeof import("../pi/masking.ts") = require("../pi/masking.ts");
+      maskEverywhere((value, unfinished) => this.mask(value, unfinished));
+    }
+    // Pi's read tool shows a UTF-16 file, as PowerShell writes them, with a NUL between its letters.
+    const spellings = [secret, inJson(secret), encodeURIComponent(secret.toWellFormed()), [...secret].join("\0")];
     this.texts = [...new Set([...this.texts, ...spellings])].sort((a, b) => b.length - a.length);
   }
 
@@ -43,7 +46,7 @@ class Secrets {
       const stamp = `${status?.ctimeMs} ${status?.size} ${status?.ino}`;
       if (!status?.isFile() || this.stamps.get(key) === stamp) return;
       this.stamps.set(key, stamp);
-      return new TextDecoder().decode(readFileSync(path));
+      return new TextDecoder().decode(readFileSync(path)).replaceAll("\0", "");
     } catch {
       // What Pi may not read, its tools cannot show.
     }
