@@ -99,3 +99,55 @@ def test_another_extensions_prefill_is_left_alone(pi, plugin):
     rpc.prompt("two")
     assert endings(pi)[-1] == ("assistant", "{")
     pi.model.refusals.clear()
+
+
+def test_a_prompt_that_outlives_its_session_asks_nothing(pi, plugin):
+    """Pi starts its run anyway, but no longer stores its messages, and builds a request from those stored."""
+    plugin("")
+    pi.extension(
+        "slow.ts",
+        """
+        export default (pi) => {
+          const started = Promise.withResolvers();
+          pi.on("session_shutdown", ({ reason }) => {
+            if (reason !== "new") return;
+            pi.sendUserMessage("late");
+            return started.promise;
+          });
+          pi.on("before_agent_start", async ({ prompt }) => {
+            if (prompt !== "late") return;
+            started.resolve();
+            await new Promise((resolve) => (globalThis.release = resolve));
+          });
+          pi.registerCommand("release", { handler: async () => globalThis.release() });
+        };
+        """,
+    )
+    terminal = pi.terminal()
+    terminal.submit("/new")
+    terminal.wait_for("New session started")
+    terminal.submit("/release")
+    terminal.submit("next")
+    terminal.wait_for("OK.")
+    assert pi.model.refusals == []
+    assert endings(pi) == [("user", "next")]
+
+
+def test_a_child_that_is_closed_as_it_is_prompted_asks_nothing(pi, plugin):
+    plugin("""
+        from piplug._wire import protocol
+        from piplug.agents import spawn
+
+        @plugin.command
+        async def hasty(pi):
+            for _ in range(10):
+                async with await spawn(pi, "kid", fork=True) as kid:
+                    close = pi._connection.call(protocol.close_child, id=kid.id)
+                    await asyncio.gather(kid.prompt("why?"), close)
+    """)
+    rpc = pi.rpc()
+    rpc.prompt("/hasty")
+    rpc.prompt("next")
+    assert rpc.notices == []
+    assert pi.model.refusals == []
+    assert set(endings(pi)) <= {("user", "why?"), ("user", "next")}

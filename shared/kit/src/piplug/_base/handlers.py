@@ -27,8 +27,14 @@ def _function_of(handler: Handler) -> Handler:
 
 
 def summary(handler: Handler) -> str:
-    """The first paragraph of the docstring, on one line."""
-    return " ".join((inspect.getdoc(_function_of(handler)) or "").split("\n\n")[0].split())
+    """The first paragraph of the docstring, on one line. A `partial` may have been given its own."""
+    documented = handler if "__doc__" in getattr(handler, "__dict__", ()) else _function_of(handler)
+    return " ".join((inspect.getdoc(documented) or "").split("\n\n")[0].split())
+
+
+def summary_or_name(handler: Handler) -> str:
+    """For a list in which nothing else tells what the function does."""
+    return summary(handler) or dashed_name(_function_of(handler)).replace("-", " ")
 
 
 def dashed_name(handler: Handler) -> str:

@@ -62,7 +62,7 @@ export default async function (pi: ExtensionAPI, python: string): Promise<void> 
       session = newSession(ctx, place);
       session.begin(manifest, event);
       if (ctx.mode === "tui") attachRows?.(session);
-      flags.restorePrompt(pi, ctx, session.notices, session.runs);
+      await flags.restorePrompt(pi, ctx, session.notices, session.runs);
     } finally {
       stopHolding();
       begun();

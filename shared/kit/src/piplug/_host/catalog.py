@@ -12,7 +12,7 @@ from piplug._base.data import Json
 from piplug._base.errors import PluginError, SettingsError
 from piplug._base.failures import describe_failure, place_of
 from piplug._base.files import replace_file
-from piplug._base.handlers import summary
+from piplug._base.handlers import summary_or_name
 from piplug._base.paths import own_dir
 from piplug._base.setup import Setup
 from piplug._base.text import one_line, plain
@@ -186,6 +186,6 @@ def _describe(listing: Listing, plugin: Plugin, setup: Setup) -> PluginEntry:
             for tool in listing.tools
         ],
         "shortcuts": [
-            {"key": key, "description": summary(action)} for key, action in plugin._shortcuts.items()
+            {"key": key, "description": summary_or_name(action)} for key, action in plugin._shortcuts.items()
         ],
     }

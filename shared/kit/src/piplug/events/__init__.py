@@ -220,7 +220,6 @@ class UiPromptEnd(_Prompting):
 class ModelSelect(Event):
     """The session's model has changed."""
 
-    bulky = ("model.headers", "previousModel.headers")
     model: Model
     previous_model: Model | None = None
     source: Literal["set", "cycle", "restore"]

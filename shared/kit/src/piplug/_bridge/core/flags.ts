@@ -1,6 +1,6 @@
 // Plugins' command-line flags.
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { afterStart, commandLine, lostFlags, OWN_FLAG } from "../pi/internals.ts";
+import { commandLine, lostFlags, OWN_FLAG } from "../pi/internals.ts";
 import type { FlagEntry } from "../protocol.gen.ts";
 import { manifestFor, shared } from "./host.ts";
 import type { Place } from "./manifest.ts";
@@ -43,7 +43,7 @@ export class Flags {
   }
 
   /** Pi takes the word after `--flag` for its value even if the flag has none. That word was a prompt. */
-  restorePrompt(pi: ExtensionAPI, ctx: ExtensionContext, notices: Notices, runs: Runs): void {
+  async restorePrompt(pi: ExtensionAPI, ctx: ExtensionContext, notices: Notices, runs: Runs): Promise<void> {
     for (const [name, owner] of lostFlags) notices.warnOnce(`--${name} went to ${owner}, which has the same flag.`);
     const prompt = this.given
       .filter((flag) => flag.type === "boolean" && !lostFlags.has(flag.name) && process.argv.includes(`--${flag.name}`))
@@ -52,17 +52,6 @@ export class Flags {
       .join("\n\n");
     if (!prompt || shared.promptSent || ctx.mode === "rpc") return;
     shared.promptSent = true;
-    const piped = !process.stdin.isTTY && process.stdin.bytesRead > 0;
-    if (piped || this.line.fileArgs.length || (ctx.mode === "tui" && this.line.messages.length)) {
-      const stop = pi.on("input", (event) => {
-        stop();
-        return { action: "transform", text: `${prompt}\n\n${event.text}` };
-      });
-      return;
-    }
-    afterStart(ctx, async (send) => {
-      if (ctx.mode !== "tui") return send(prompt);
-      setTimeout(() => runs.track(() => send(prompt)));
-    });
+    (await import("../pi/prompt.ts")).sendFirstPrompt(pi, ctx, runs, prompt);
   }
 }

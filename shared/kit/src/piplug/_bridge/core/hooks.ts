@@ -1,5 +1,6 @@
 // Pi's events, forwarded only to the hooks that want them now.
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { childOf } from "../pi/internals.ts";
 import type { HookEntry, PluginEntry } from "../protocol.gen.ts";
@@ -189,8 +190,7 @@ export class Hooks {
     // Events that report an abort come with the signal already raised, and still have to arrive.
     const signal = runSignal?.aborted && !isGate(hook) ? undefined : runSignal;
     try {
-      const meant = event.args && shared.tools?.get(String(event.toolName))?.meant?.(event.args);
-      const sent = without(meant ? { ...event, args: meant } : event, [...hook.omit, "signal"]);
+      const sent = without(forPython(event), [...hook.omit, "signal"]);
       // Pi goes on changing its objects while a watcher waits for Python to start.
       const copy: Event =
         hook.awaited || (connection.isOpen && this.settled.has(hook.plugin)) ? sent : JSON.parse(JSON.stringify(sent));
@@ -251,6 +251,20 @@ export function hasImage(value: unknown): boolean {
   if (!value || typeof value !== "object") return false;
   const { type, content, images, message, messages, result } = value as Event;
   return type === "image" || [content, images, message, messages, result].some(hasImage);
+}
+
+/** Without its URL and headers, which may hold a credential. */
+export function describe({ provider, id, name, reasoning, input, cost, contextWindow, api }: Model<Api>) {
+  return { provider, id, name, reasoning, input, cost, contextWindow, api };
+}
+
+function forPython(event: Event): Event {
+  if (event.type === "model_select") {
+    const { model, previousModel } = event as { model: Model<Api>; previousModel?: Model<Api> };
+    return { ...event, model: describe(model), previousModel: previousModel && describe(previousModel) };
+  }
+  const meant = event.args && shared.tools?.get(String(event.toolName))?.meant?.(event.args);
+  return meant ? { ...event, args: meant } : event;
 }
 
 /** A copy that never reads the omitted fields, which may be costly getters. */

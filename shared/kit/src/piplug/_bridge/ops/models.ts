@@ -1,15 +1,10 @@
 // The operations on models.
-import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { describe } from "../core/hooks.ts";
 import type { Parts } from "../core/session.ts";
 import type { Args, Handlers } from "../core/wire.ts";
 import { ask, imagesBlocked, thinkingLevels } from "../pi/models.ts";
 import type { Images } from "./images.ts";
-
-/** Without its URL and headers, which may hold a credential. */
-export function describe({ provider, id, name, reasoning, input, cost, contextWindow, api }: Model<Api>) {
-  return { provider, id, name, reasoning, input, cost, contextWindow, api };
-}
 
 /** Adds to the session's cost. A Pi that cannot has said so at the start. */
 export function bookUsage(

@@ -1,11 +1,12 @@
 // The operations on the screen, the keys and the terminal.
+
+import { describe } from "../core/hooks.ts";
 import type { Parts } from "../core/session.ts";
 import type { Handlers } from "../core/wire.ts";
 import { quietUI } from "../pi/internals.ts";
 import { Terminal } from "../pi/terminal.ts";
 import { Totals } from "../pi/totals.ts";
 import type { Screen } from "../screen/screen.ts";
-import { describe } from "./models.ts";
 
 export class UI {
   private readonly statuses = new Set<string>();

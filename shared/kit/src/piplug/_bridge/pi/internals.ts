@@ -43,7 +43,7 @@ const FEATURES = {
   },
   forgetting: { for: "removing messages", agent: ["sessionManager.appendContextEdit", "refreshContext"] },
   compacting: { for: "compacting from a plugin", agent: ["compact"] },
-  requests: { for: "checking how a request ends", agent: ["agent.transformContext"] },
+  requests: { for: "checking how a request ends", agent: ["agent.transformContext", "dispose"] },
   attachments: { for: "images with commands", agent: ["prompt"] },
   thinking: { for: "listing thinking levels", agent: ["getAvailableThinkingLevels"] },
   asking: {
@@ -362,9 +362,17 @@ export function awaitsReply(messages: readonly Message[]): boolean {
 }
 
 /** Providers refuse a request that ends in a reply. One that an extension adds itself is a prefill, and stays. */
-export function endRequestsWithUser({ agent }: AgentFor<"requests">): void {
+export function endRequestsWithUser(session: AgentFor<"requests">): void {
+  const { agent, dispose } = session;
   const transform = agent.transformContext;
+  let closed = false;
+  session.dispose = () => {
+    closed = true;
+    dispose.call(session);
+  };
   agent.transformContext = async (messages, signal) => {
+    // Pi still starts a run that was on its way. It no longer stores the prompt, and would send all but that.
+    if (closed) throw new Error("The session has ended.");
     const sent = (await transform?.(messages, signal)) ?? messages;
     const reply = awaitsReply(sent) ? undefined : sent.findLast(isSent);
     if (!reply || !messages.some((it) => it.role === "assistant" && it.timestamp === reply.timestamp)) return sent;
