@@ -33,7 +33,7 @@ Feature: Work goes out to a team and comes back
     Given Pi is running
     When the leader has "ada" add a line to my uncommitted "notes.txt" in a worktree
     And I start Pi anew
-    Then I am told that earlier sessions left "teammate/ada-"
+    Then I am told that workers have left "teammate/ada-"
     When I send "/agent-teams apply ada"
     Then only "notes.txt" differ from before, and no branch is left
 

@@ -151,6 +151,18 @@ def test_one_free_item_wakes_one_worker_and_assigning_is_never_a_race(pi, cast):
     assert cast.hears("In blue.", "y").endswith("First step\n\nIt is reopened, to do this: In blue.")
 
 
+def test_the_calls_of_one_reply_take_effect_in_their_order(pi, cast):
+    rpc = pi.rpc()
+    slow = {"role": "scout", "model": "vision"}  # these are looked up first
+    first = [start("r", **slow), work("create", subject="One", name="r"), delegate("a", **slow)]
+    cast.does(
+        rpc, [*first, delegate("b", dependsOn=["a", "one"]), mail("a", "Hello."), agent("inspect", "b")]
+    )
+    cast.hears("b: completed")
+    assert [it.text for it in rpc.tool_results if it.is_error] == []
+    assert "Leave out `worktree`" in cast.does(rpc, delegate("c", worktree=True))
+
+
 def test_every_parameter_is_described_and_a_refusal_names_the_call_that_works(pi, cast):
     cast.will("busy", Reply("Half", hang=True))
     rpc = pi.rpc()

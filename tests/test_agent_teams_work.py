@@ -147,7 +147,7 @@ def anew(pi, rpc):
     return pi.rpc()
 
 
-@then(parsers.parse('I am told that earlier sessions left "{branch}"'))
+@then(parsers.parse('I am told that workers have left "{branch}"'))
 def told(rpc, branch):
     rpc.wait_until(lambda: any(branch in it for it in rpc.notices))
 

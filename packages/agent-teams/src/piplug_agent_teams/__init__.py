@@ -70,7 +70,11 @@ async def team_of(pi: Session) -> Team:
 async def changing(pi: Session) -> AsyncIterator[Team]:
     """What a call has changed is in the session file before the call returns."""
     team = await team_of(pi)
-    yield team
+    try:
+        await team.calls.wait(pi)
+        yield team
+    finally:
+        team.calls.finish(pi)
     if not pi.is_child:
         scheduling.hold_offers(team)
     scheduling.dispatch(team)
@@ -134,7 +138,7 @@ start: an idle one, which takes board items itself. apply/discard: its worktree'
             if dependsOn or resources or verify or check or fork:
                 raise Refused("An idle worker has no task for those options.", prompts.TASK_OPTIONS)
             return await agent_tool.start(team, pi, wanted)
-        task, after = needed(prompt, "prompt"), [work_tool.id_of(team, it) for it in dependsOn or () if it]
+        task, after = needed(prompt, "prompt"), work_tool.ids_of(team, dependsOn)
         item = draft(new_work_id(), title_of(task), task, resources, verify, check, after)
         return await agent_tool.delegate(team, pi, wanted, item, fork=fork, resident=action == "start")
 
@@ -195,17 +199,13 @@ async def work(
         match action:
             case "create" | "supersede":
                 title = needed(subject or title_of(description or ""), "subject")
-                after = [work_tool.id_of(team, it) for it in dependsOn or () if it]
-                old = [work_tool.id_of(team, it) for it in supersedes or () if it]
-                if action == "supersede" and not old:
-                    old, id = [work_tool.id_of(team, needed(id, "supersedes"))], None
-                own_id = title_of(id) if id and id not in old else team.board.free_id(title)
-                item = draft(own_id, title, description, resources, verify, check, after)
-                return (
-                    await work_tool.supersede(team, item, old, name)
-                    if old
-                    else work_tool.create(team, item, name)
+                if action == "supersede" and not supersedes:
+                    supersedes = [needed(id, "supersedes")]
+                own = title_of(id) if id and id not in (supersedes or ()) else team.board.free_id(title)
+                item = draft(
+                    own, title, description, resources, verify, check, work_tool.ids_of(team, dependsOn)
                 )
+                return await work_tool.create(team, item, work_tool.ids_of(team, supersedes), name)
             case "assign":
                 return work_tool.assign(team, work_tool.id_of(team, needed(id, "id")), needed(name, "name"))
             case "release":
@@ -359,10 +359,10 @@ async def opened(pi: Session, event: ResourcesDiscover) -> None:
     """It follows `SessionStart`, which Pi would wait for."""
     team = await team_of(pi)
     with suppress(PluginError, OSError):  # git is missing, or cannot read the repository
-        if left := await changes.left_by_others(team):
+        if event.reason == "startup" and (left := await changes.left_over(team, own=True)):
             commands = "/agent-teams diff, apply or discard, with one of these names"
             await pi.ui.notify(
-                f"Workers of earlier sessions left unapplied changes: {listed(left, 5)}. Use {commands}."
+                f"Workers have left changes that are not applied: {listed(left, 5)}. Use {commands}."
             )
 
 
@@ -406,8 +406,8 @@ async def other_tool(pi: Session, event: ToolExecutionStart) -> None:
 
 @plugin.listener("plan-mode.switching")
 async def planning(pi: Session, mode: PlanMode) -> None:
-    if mode.on and (team := teams.get(pi).team):
-        await actions.interrupt_writers(team, "Plan mode began, and nothing can be written until it ends.")
+    if team := teams.get(pi).team:
+        await actions.follow_plan_mode(team, on=mode.on)
 
 
 @plugin.hook(enabled=False)

@@ -90,10 +90,21 @@ async def stop_all(team: Team) -> str:
     return f"Stopped {listed([it.name for it in workers])}." if workers else "No worker is at work."
 
 
-async def interrupt_writers(team: Team, reason: str) -> None:
-    """For when they are about to lose the right to write. A message makes each go on."""
-    writers = [it for it in team.roster.busy() if not (it.boss or it.member.role.read_only)]
-    await stopping.halt_all(team, writers, Halt(Ending("interrupted", reason), quiet=True))
+async def follow_plan_mode(team: Team, *, on: bool) -> None:
+    """Before workers lose the right to write, those that have it are interrupted."""
+    if on == team.planning:
+        return
+    team.planning = on
+    team.postponed = {it.id for it in team.board.items.values() if on and it.state == "pending"}
+    if on:
+        writers = [
+            it
+            for it in team.roster.busy()
+            if team.board.held_by(it.handle) and not (it.boss or it.member.role.read_only)
+        ]
+        ending = Ending("interrupted", "Plan mode began, and nothing can be written until it ends.")
+        await stopping.halt_all(team, writers, Halt(ending, quiet=True))
+    scheduling.dispatch(team)
     await team.store.commit()
 
 
@@ -106,7 +117,7 @@ async def with_changes(team: Team) -> list[str]:
             names.append(worker.name)
         else:
             names += [it.tree.branch for it in items if it.tree]
-    return [*names, *await changes.left_by_others(team)]
+    return [*names, *await changes.left_over(team)]
 
 
 async def name_or_only(team: Team, typed: str, command: str) -> str:

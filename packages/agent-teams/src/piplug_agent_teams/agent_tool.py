@@ -1,8 +1,10 @@
 """The actions of the tool `agent`. The first line of each result is fit for the user too."""
 
+import time
 import uuid
 
 from piplug import Session
+from piplug.git import repository_root
 from piplug_agent_teams import changes, prompts, scheduling, stopping
 from piplug_agent_teams.board import Item
 from piplug_agent_teams.definitions import checked_name
@@ -51,7 +53,12 @@ async def _new_worker(
     role = await role_for(pi, team.roles, wanted, boss, notes)
     if not role.model and team.options.model and (default := await team.parts.model.get(pi)):
         role = role.model_copy(update={"model": str(default)})
-    _check_free(team, wanted.name, boss)  # a parallel call may have taken it meanwhile
+    if role.worktree and not await repository_root(pi.cwd):
+        instead = (
+            "Leave out `worktree`, or choose a role without one. To keep workers apart, give `resources`."
+        )
+        raise Refused(f"A worktree needs a git repository, and {pi.cwd} is in none.", instead)
+    _check_free(team, wanted.name, boss)  # another worker's call may have taken it meanwhile
     if (earlier := team.roster.lookup(wanted.name)) and (left := unapplied(team, earlier)):
         branches = ", ".join(it.tree.branch for it in left if it.tree)
         notes.append(
@@ -82,6 +89,8 @@ async def delegate(team: Team, pi: Session, wanted: Wanted, item: Item, *, fork:
     worker = await _new_worker(team, pi, wanted, notes, fork=fork, resident=resident and not pi.is_child)
     item = team.board.delegate(item.model_copy(update={"nested": pi.is_child}), worker.handle)
     team.roster.add(worker)
+    worker.asked_at = None if worker.boss else time.time()
+    team.calls.finish(pi)
     if not item.owner:
         state = f"starts later: its work {team.board.obstacle(item)}"
     else:
@@ -141,7 +150,7 @@ async def inspect(team: Team, address: str | None) -> str:
     if not address:
         workers = [it for it in team.roster.all.values() if not it.member.stopped or unapplied(team, it)]
         lines = [f"{counted(len(workers), 'worker')}.", *(_line_of(team, it) for it in workers)]
-        if left := await changes.left_by_others(team):
+        if left := await changes.left_over(team):
             lines.append(f"Left by earlier sessions, to apply or discard by name: {listed(left)}")
         roles = [f"{it.name}: {title_of(it.description or '')}" for it in await team.roles.known()]
         return "\n".join([*lines, "Roles:", *roles])

@@ -135,8 +135,8 @@ def overlap(one: str, other: str) -> bool:
     return all(a == b for a, b in zip(first, second, strict=False))
 
 
-def _label(item: Item) -> str:
-    """For a person and a model alike."""
+def label(item: Item) -> str:
+    """Its id, or its worker's name if the id is generated. Tools take either."""
     handle = item.owner or item.assignee or item.worker
     return name_of(handle) if item.delegated and handle else item.id
 
@@ -180,7 +180,7 @@ class Board:
     def obstacle(self, item: Item) -> str | None:
         """Why nobody can begin it now."""
         if waiting := [it for it in map(self.get, item.depends_on) if it.state != "completed"]:
-            return f"waits for {', '.join(map(_label, waiting))}"
+            return f"waits for {', '.join(map(label, waiting))}"
         for other in self.items.values() if item.resources else ():
             if other.owner and other.id != item.id:
                 for tag in other.resources:
@@ -224,7 +224,7 @@ class Board:
             more = call("agent_event", to=name_of(item.worker or "…"), message="…")
             anew = call("work", action="reopen", id=id, reason="…")
             raise Refused(
-                f"{_label(item)} is completed.", f"For one more thing: {more}. To start it anew: {anew}."
+                f"{label(item)} is completed.", f"For one more thing: {more}. To start it anew: {anew}."
             )
         if item.state != "pending":
             raise self._unavailable(item)
@@ -264,7 +264,7 @@ class Board:
         if item.state != "completed":
             raise self._unavailable(item)
         if held := [it for it in self.items.values() if it.owner and id in it.depends_on]:
-            cause = f"{_label(held[0])} depends on {_label(item)} and is being worked on."
+            cause = f"{label(held[0])} depends on {label(item)} and is being worked on."
             raise Refused(cause, f"First {call('work', action='release', id=held[0].id, reason='…')}.")
         return self._change(item, state="pending", result="", note=reason, transcript=None, ending=None)
 
@@ -273,7 +273,7 @@ class Board:
         self._admit(item)
         replaced = [self.get(id) for id in dict.fromkeys(ids)]
         if finished := [it for it in replaced if not it.unfinished]:
-            cause = f"{_label(finished[0])} is {finished[0].state}. Only unfinished work is superseded."
+            cause = f"{label(finished[0])} is {finished[0].state}. Only unfinished work is superseded."
             raise Refused(cause, "Leave it out of `supersedes`, or use the action create.")
         if looped := {it.id for it in self.upstream(item)} & set(ids):
             raise Refused("That would make a cycle.", f"Leave what needs {min(looped)} out of `dependsOn`.")
@@ -308,7 +308,7 @@ class Board:
         item = self._shared(id)
         if item.state != "pending" or item.recovery or item.assignee not in (None, owner):
             raise Refused(
-                f"{_label(item)} is not free.",
+                f"{label(item)} is not free.",
                 f"Take another with {call('work', action='claim')}, or end your turn.",
             )
         return self._grant_or_reserve(item, owner)
@@ -343,7 +343,7 @@ class Board:
 
     def _unavailable(self, item: Item) -> Refused:
         if item.state == "superseded":
-            return Refused(f"{_label(item)} is superseded {item.note}.", "Use that item instead.")
+            return Refused(f"{label(item)} is superseded {item.note}.", "Use that item instead.")
         if item.owner:
             more = call("agent_event", to=name_of(item.owner), message="…")
             back = call("work", action="release", id=item.id, reason="…")
@@ -351,7 +351,7 @@ class Board:
                 f"{name_of(item.owner)} holds that work.", f"To instruct it: {more}. To take it back: {back}."
             )
         return Refused(
-            f"{_label(item)} is pending.",
+            f"{label(item)} is pending.",
             f"To start it: {call('work', action='assign', id=item.id, name='…')}.",
         )
 

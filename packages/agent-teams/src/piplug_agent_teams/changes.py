@@ -59,12 +59,12 @@ class Applied:
         return " ".join([text, *self.kept])
 
 
-async def left_by_others(team: Team) -> list[str]:
-    """The branches of other sessions that hold unapplied work, and that no Pi is working on."""
+async def left_over(team: Team, *, own: bool = False) -> list[str]:
+    """The branches with unapplied work that no Pi is working on: other sessions', and this one's if `own`."""
     if not (root := await repository_root(team.pi.cwd)):
         return []
-    own, found = {it.tree.branch for it in team.board.items.values() if it.tree}, []
-    others = [it for it in await Worktree.all(root, BRANCHES) if it.branch not in own]
+    known, found = {it.tree.branch for it in team.board.items.values() if it.tree}, []
+    others = [it for it in await Worktree.all(root, BRANCHES) if own or it.branch not in known]
     for worktree in others:
         with suppress(WorktreeBusyError):
             async with worktree.held(wait=False):

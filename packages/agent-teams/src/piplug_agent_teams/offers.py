@@ -17,7 +17,7 @@ def make_offers(team: Team) -> tuple[list[Worker], float | None]:
     """
     residents = [it for it in team.roster.all.values() if it.member.resident and not it.member.stopped]
     idle = [it for it in residents if not (it.task or team.board.held_by(it.handle))]
-    free = team.board.claimable() if idle else []
+    free = [it for it in team.board.claimable() if it.id not in team.postponed] if idle else []
     room = len(free) - sum(bool(it.task and it.considering) for it in residents)
     now, offered, waits = time.monotonic(), list[Worker](), list[float]()
     for worker in idle:

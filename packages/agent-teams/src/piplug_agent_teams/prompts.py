@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from piplug_agent_teams.board import Board, Item, name_of
+from piplug_agent_teams.board import Board, Item, label, name_of
 from piplug_agent_teams.endings import Changes
 from piplug_agent_teams.notices import Notice
 from piplug_agent_teams.roster import Member, Roster, Worker
@@ -65,6 +65,12 @@ def greeting(member: Member) -> str:
     return f"You are {member.name}."
 
 
+def _input(item: Item) -> str:
+    changed = item.changes if item.changes and item.changes.state == "unapplied" else None
+    files = f" (your folder has its changes: `git diff {changed.base} {changed.branch}`)" if changed else ""
+    return f"Result of {label(item)}{files}:\n{clipped(item.result)}"
+
+
 def brief(
     member: Member, item: Item, board: Board, place: Sequence[str], *, resumed: bool, instructed: bool
 ) -> str:
@@ -78,10 +84,12 @@ def brief(
             ]
         )
     task = item.description if item.delegated else f"{item.subject}\n\n{item.description}".strip()
-    inputs = [f"Result of {id}:\n{clipped(board.items[id].result)}" for id in item.depends_on]
+    inputs = [_input(board.items[id]) for id in item.depends_on]
     verify, check = item.verify or member.role.verify, item.check or member.role.check
     if item.ending == "completed":
         earlier = f"You have done this already, and reported:\n{clipped(item.result)}"
+    elif item.ending and not item.transcript:  # it never got as far as a conversation
+        earlier = ""
     else:
         earlier = (
             item.note
@@ -171,7 +179,7 @@ def line_of(item: Item, board: Board) -> str:
         item.assignee and f"assigned to {name_of(item.assignee)}",
         item.worker and item.state == "completed" and f"by {name_of(item.worker)}",
         item.changes and item.changes.waiting and not item.owner and "changes not applied",
-        item.depends_on and f"depends on {', '.join(item.depends_on)}",
+        item.depends_on and f"depends on {', '.join(label(board.items[it]) for it in item.depends_on)}",
         item.resources and f"resources {', '.join(item.resources)}",
         board.obstacle(item) if item.state == "pending" else None,
         "" if item.owner and not item.parked else title_of(item.note),
@@ -190,9 +198,12 @@ def notice(it: Notice) -> str:
         it.user_said and f"The user had written to it: {it.user_said}",
         it.advice,
         changes(it.changes, it.worker) if it.changes and it.status != "elsewhere" else "",
-        it.result if it.status == "completed" or not it.result else f"Its last words:\n{it.result}",
     ]
-    return "\n".join(filter(None, lines))
+    if it.result and it.status != "completed":
+        lines.append("Its last words:")
+    elif it.result and any(lines[1:]):
+        lines.append("Its result:")
+    return "\n".join(filter(None, [*lines, it.result]))
 
 
 def changes(it: Changes, name: str) -> str:

@@ -20,7 +20,8 @@ _NEXT_OFFER = "the next offer"
 def activate(team: Team, worker: Worker) -> None:
     """It has work or mail."""
     if not worker.task:
-        worker.member.session, worker.asked_at = team.pi.id, None if worker.boss else time.time()
+        worker.member.session = team.pi.id
+        worker.asked_at = None if worker.boss else worker.asked_at or time.time()
         worker.does("starting")
         team.limit.join(worker.handle)
         worker.task = team.pi.start_task(_serve(team, worker))
@@ -37,6 +38,8 @@ async def _serve(team: Team, worker: Worker) -> None:
         team.limit.leave(worker.handle)
         if halt:
             halt.done.set()
+    if not team.board.reserved_for(worker.handle):
+        worker.asked_at = None
     team.questions.dismiss(worker.name)
     dispatch(team)
     team.changed()
@@ -78,7 +81,7 @@ def dispatch(team: Team) -> None:
     """Start the assigned items that can now begin, and offer the free ones."""
     if team.requests.exhausted:
         return
-    for item in [it for it in team.board.items.values() if it.assignee]:
+    for item in [it for it in team.board.items.values() if it.assignee and it.id not in team.postponed]:
         worker = team.roster.all[item.assignee or ""]
         if not worker.halt and team.board.start_reserved(item.id):
             activate(team, worker)

@@ -1,5 +1,6 @@
 """The actions of the tool `work`. The first line of each result is fit for the user too."""
 
+import time
 from collections.abc import Sequence
 from typing import Literal
 
@@ -29,6 +30,10 @@ def id_of(team: Team, given: str) -> str:
     return same[-1] if same else team.board.get(given).id
 
 
+def ids_of(team: Team, given: Sequence[str] | None) -> list[str]:
+    return [id_of(team, it) for it in given or () if it.strip()]
+
+
 def listing(team: Team, id: str | None, *, for_leader: bool) -> str:
     """Unfinished work first, as a long list is cut at its end. A result comes only for one item."""
     board = team.board
@@ -48,27 +53,22 @@ def listing(team: Team, id: str | None, *, for_leader: bool) -> str:
 # The leader
 
 
-def create(team: Team, item: Item, name: str | None) -> str:
-    worker = _assignable(team, name) if name else None
-    team.board.create(item)
-    said = f"Created {item.subject}.\n{prompts.line_of(item, team.board)}"
-    if worker:
-        return f"{said}\n{assign(team, item.id, worker.handle)}"
-    if any(it.member.resident and not it.member.stopped for it in team.roster.all.values()):
-        return f"{said}\n{team.once(prompts.TAKES_WORK)}".strip()
-    return f"{said}\n{team.once(prompts.NOBODY_TAKES_WORK)}".strip()
-
-
-async def supersede(team: Team, item: Item, ids: Sequence[str], name: str | None) -> str:
-    worker = _assignable(team, name) if name else None
-    replaced = team.board.supersede(item, ids)
+async def create(team: Team, item: Item, supersedes: Sequence[str], name: str | None) -> str:
+    worker, board = _assignable(team, name) if name else None, team.board
+    replaced = board.supersede(item, supersedes) if supersedes else []
+    lines = [f"Created {item.subject}.", prompts.line_of(item if replaced else board.create(item), board)]
     for old in replaced:
+        lines.append(f"It replaces {old.id}.")
         if old.owner:
             letter = Letter(to=old.owner, text=prompts.superseded(old), fleeting=True)
             await scheduling.hand(team, team.roster.all[old.owner], letter)
-    lines = [f"Created {item.subject}.", prompts.line_of(item, team.board)]
-    lines.append(f"It replaces {', '.join(it.id for it in replaced)}.")
-    return "\n".join([*lines, assign(team, item.id, worker.handle)] if worker else lines)
+    if worker:
+        lines.append(assign(team, item.id, worker.handle))
+    elif any(it.member.resident and not it.member.stopped for it in team.roster.all.values()):
+        lines.append(team.once(prompts.TAKES_WORK))
+    else:
+        lines.append(team.once(prompts.NOBODY_TAKES_WORK))
+    return "\n".join(filter(None, lines))
 
 
 def _assignable(team: Team, address: str) -> Worker:
@@ -94,6 +94,7 @@ def assign(team: Team, id: str, address: str) -> str:
         move = call("work", action="release", id=id, reason="…")
         return f"{name_of(before.owner or '')} has already taken it.\nLeave it so, or first {move}."
     item = team.board.assign(id, worker.handle)
+    worker.asked_at = worker.asked_at or time.time()
     if item.owner:
         scheduling.activate(team, worker)
         head = f"{worker.name} has {item.subject}."
@@ -139,6 +140,8 @@ def claim(team: Team, worker: Worker, id: str | None) -> tuple[str, bool]:
         return f"You get {later.subject} next.\nFirst give the result of your current work.", False
     item = item or team.board.claim(worker.handle, id)
     team.changed()
+    if not item.owner:
+        return f"You get {item.subject} when it can begin.\nEnd this turn.", True
     return f"You have {item.subject}.\nIt begins in a fresh conversation, so end this turn.", True
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from piplug import PluginError, Session
 from piplug.agents import refusal, shell
-from piplug.git import Worktree, repository_root
+from piplug.git import ConflictError, Worktree, repository_root
 from piplug_agent_teams import prompts
-from piplug_agent_teams.board import Board, Item, Tree
+from piplug_agent_teams.board import Board, Item, Tree, name_of
 from piplug_agent_teams.endings import Changes
 from piplug_agent_teams.roster import Worker
 from piplug_agent_teams.team import Team
@@ -92,11 +92,15 @@ class Workplace:
         self._tree = tree
         team.board.locate(item.claim, tree=tree)
         await team.store.save()  # first, so that a crash leaves nothing untraceable
-        others = [worktree_of(it.tree) for it in builds_on(team.board, item) if it.tree]
+        upstream = builds_on(team.board, item)
+        others = [worktree_of(it.tree) for it in upstream if it.tree]
         try:
             opened = await worktree.open(
                 source, others, with_conflicts=bool(item.changes and item.changes.conflicts)
             )
+        except ConflictError as error:
+            names = listed([name_of(it.worker or "") for it in upstream])
+            raise PluginError(f"{error} The changes of {names} must be applied first.") from None
         except (OSError, PluginError) as error:
             raise PluginError(f"The worktree cannot be made. {error}") from None
         if opened.new:

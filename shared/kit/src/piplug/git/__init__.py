@@ -7,11 +7,12 @@ from piplug.git._locks import WorktreeBusyError
 from piplug.git._merging import Span
 from piplug.git._running import GitError, GitMissingError, GitOutput, repository_root, run_git
 from piplug.git._secret_files import looks_secret
-from piplug.git._worktrees import ChangedFile, Opened, Worktree
+from piplug.git._worktrees import ChangedFile, ConflictError, Opened, Worktree
 
 __all__ = [
     "Application",
     "ChangedFile",
+    "ConflictError",
     "FileChange",
     "GitError",
     "GitMissingError",

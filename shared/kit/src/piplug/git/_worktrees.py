@@ -35,6 +35,10 @@ _TRASH = ".removed-"
 _SECONDS_FOR_AN_ENDING_PI = 3
 
 
+class ConflictError(PluginError):
+    """The changes that a new worktree builds on conflict with the working tree, or with each other."""
+
+
 class ChangedFile(BaseModel, frozen=True):
     """A file with its numbers of added and removed lines, which are None if it is binary."""
 
@@ -138,7 +142,7 @@ class Worktree:
         span, (base, clashes) = await self.span(), await self._start(source, builds_on)
         tip, conflicts = base, list[str]()
         if span is None and clashes:
-            raise PluginError(f"The work that it builds on conflicts in {', '.join(clashes)}.")
+            raise ConflictError(f"The work that it builds on conflicts in {', '.join(clashes)}.")
         if span:
             merged = await merge(self.repository, base, span)
             same = await tree_of(self.repository, base) == await tree_of(self.repository, span.base)
