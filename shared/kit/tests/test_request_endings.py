@@ -117,16 +117,14 @@ def test_a_prompt_that_outlives_its_session_asks_nothing(pi, plugin):
           pi.on("before_agent_start", async ({ prompt }) => {
             if (prompt !== "late") return;
             started.resolve();
-            await new Promise((resolve) => (globalThis.release = resolve));
+            await new Promise(setImmediate);  // by then Pi has closed the session
           });
-          pi.registerCommand("release", { handler: async () => globalThis.release() });
         };
         """,
     )
     terminal = pi.terminal()
     terminal.submit("/new")
     terminal.wait_for("New session started")
-    terminal.submit("/release")
     terminal.submit("next")
     terminal.wait_for("OK.")
     assert pi.model.refusals == []
