@@ -19,6 +19,8 @@ class FileChange(BaseModel):
     title: str
     paths: list[Path]
     """Empty if any file of the project may change."""
+    by_model: bool
+    """Whether it is made in a tool or for a child agent, and not by a command of the user's."""
 
 
 @asynccontextmanager
@@ -28,7 +30,8 @@ async def changing_files(pi: Session, title: str, paths: Iterable[Path] = ()) ->
     In a tool, the change is part of the model's turn. Elsewhere it is a step of its own, named `title`.
     Give `paths` if you know them: nothing else is then counted, and ignored files among them are.
     """
-    change = FileChange(id=uuid.uuid4().hex, title=title, paths=[pi.cwd / path for path in paths])
+    places, by_model = [pi.cwd / path for path in paths], pi.tool_call_id is not None or pi.is_child
+    change = FileChange(id=uuid.uuid4().hex, title=title, paths=places, by_model=by_model)
     await Topic[FileChange]("piplug.changing_files").announce(pi, change)
     try:
         yield
