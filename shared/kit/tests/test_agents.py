@@ -224,3 +224,30 @@ def test_trust_is_asked_once_and_can_be_saved(pi, plugin):
         rpc.send("new_session")
     rpc.prompt("/trusted")
     assert rpc.notices == ["False"] * 3 + ["True"] * 3
+
+
+def test_a_gate_can_tell_who_calls_and_hears_of_the_end(pi, plugin):
+    plugin("""
+from piplug import ToolCall
+from piplug.agents import refusal, shell
+from piplug.events import ToolExecutionEnd
+
+@plugin.gate(except_tools=["read"])
+async def see(pi: Session, call: ToolCall) -> None:
+    await pi.ui.notify(f"{call.source} {call.tool_name}")
+
+@plugin.hook(except_tools=["read"])
+async def ended(pi: Session, event: ToolExecutionEnd) -> None:
+    await pi.ui.notify(f"ran: {event.duration_ms is not None}")
+
+@plugin.command
+async def act(pi: Session) -> None:
+    await refusal(pi, "write", path="a")
+    await shell(pi, "true")
+""")
+    pi.model.script(Call("read", path="a"), "Done.")
+    rpc = pi.rpc()
+    rpc.prompt("read")
+    rpc.prompt("/act")
+    rpc.wait_until(lambda: len(rpc.notices) == 3)
+    assert rpc.notices == ["refusal write", "shell bash", "ran: True"]

@@ -1,4 +1,4 @@
-"""`pi.new_session` in a real Pi."""
+"""Moving to a new session and within one, in a real Pi."""
 
 import json
 
@@ -64,3 +64,28 @@ def test_refusals_leave_the_session_as_it_is(pi):
     rpc.prompt("leap")
     assert "does not work in a tool" in rpc.tool_results[-1].text
     assert rpc.session_file == old
+
+
+def test_prompts_are_listed_and_gone_back_to(pi, plugin):
+    plugin("""
+@plugin.command
+async def back(pi: Session) -> None:
+    first, second = await pi.prompts(clip=3)
+    await pi.go_to(second.id)
+    lists = [
+        [first, second],
+        await pi.prompts(),
+        await pi.prompts(at=second.id, last=1),
+        await pi.prompts(at=second.id, until=first.time),
+    ]
+    await pi.ui.notify(str([[it.text for it in found] for found in lists]))
+    await pi.prompts(at="nothing")
+""")
+    rpc = pi.rpc()
+    for text in "first", "second", "/back", "third":
+        rpc.prompt(text)
+    assert rpc.notices == [
+        "[['fir', 'sec'], ['first'], ['second'], ['first']]",
+        "/back: This session has no entry nothing.",
+    ]
+    assert [it.text for it in pi.model.requests[-1].messages if it.role == "user"] == ["first", "third"]

@@ -18,7 +18,7 @@ from piplug._session.stores import Entries, Flag, Memory, State
 from piplug._session.ui import UI
 from piplug._settings.files import read_document
 from piplug._settings.layers import AnyCase, Env, GlobalOnly, Layer, Settings
-from piplug._wire.protocol.records import ToolInfo, Totals
+from piplug._wire.protocol.records import Prompt, ToolInfo, Totals
 from piplug.events import ToolCall
 from piplug.events._answers import Block
 
@@ -42,6 +42,7 @@ __all__ = [
     "PinnedText",
     "Plugin",
     "PluginError",
+    "Prompt",
     "Session",
     "Settings",
     "SettingsError",

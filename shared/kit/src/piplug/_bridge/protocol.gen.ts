@@ -19,6 +19,8 @@ export interface Operations {
   resume: { args: Record<never, never>; result: void; part: never };
   context: { args: { last: number | null }; result: Entry[]; part: never };
   history: { args: { first: number; last: number; after: string | null; roles: string[] | null; clip: number }; result: Entry[]; part: never };
+  prompts: { args: { at: string | null; last: number | null; until: number | null; clip: number | null }; result: Prompt[]; part: never };
+  goTo: { args: { id: string }; result: boolean; part: never };
   forget: { args: { ids: string[] }; result: void; part: never };
   appendEntry: { args: { kind: string; data: unknown }; result: void; part: never };
   entries: { args: { kind: string; last: number | null }; result: unknown[]; part: never };
@@ -169,6 +171,7 @@ export interface HookEntry {
   timeout: number | null;
   omit: string[];
   tools: string[] | null;
+  exceptTools: string[];
   contains: string[] | null;
   hasImage: boolean;
   restores: boolean;
@@ -291,6 +294,12 @@ export interface PluginMessage {
 export interface Prices {
   input: number;
   output: number;
+}
+
+export interface Prompt {
+  id: string;
+  text: string;
+  time: number;
 }
 
 export interface RowRequest {

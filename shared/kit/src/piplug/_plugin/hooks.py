@@ -34,6 +34,8 @@ _ALWAYS_AWAITED = (SessionStart, SessionShutdown, SessionBeforeSwitch, SessionBe
 class HookOptions(TypedDict, total=False):
     tools: Sequence[str]
     """Only for these tools."""
+    except_tools: Sequence[str]
+    """For every tool but these."""
     contains: Sequence[str]
     """Only if the input, prompt or `!` command contains one of these, in any letter case."""
     has_image: bool
@@ -95,6 +97,7 @@ class Hook:
             "timeout": timeout and timeout * 1000,
             "omit": self._omitted,
             "tools": options.get("tools"),
+            "exceptTools": options.get("except_tools", ()),
             "contains": options.get("contains"),
             "hasImage": options.get("has_image", False),
             "restores": options.get("restores", False),
@@ -140,9 +143,9 @@ def _is_only_a_base(event: type[Event]) -> bool:
 def _check_options(name: str, event: type[Event], options: HookOptions) -> None:
     if unknown := options.keys() - HookOptions.__annotations__.keys():
         raise PluginError(f"{name}: a hook has no option called {min(unknown)}.")
-    if isinstance(options.get("tools"), str) or isinstance(options.get("contains"), str):
+    if any(isinstance(options.get(it), str) for it in ("tools", "except_tools", "contains")):
         raise PluginError(f'{name}: `tools` and `contains` take a list, as in ["bash"].')
-    if "tools" in options and not issubclass(event, ToolEvent):
+    if options.keys() & {"tools", "except_tools"} and not issubclass(event, ToolEvent):
         raise PluginError(f"{name}: `tools` filters only the events of tools.")
     if "restores" in options and not issubclass(event, SessionStart):
         raise PluginError(f"{name}: `restores` is only for SessionStart.")

@@ -13,7 +13,7 @@ from piplug._base.threads import handler_thread, methods_wait_in_def, on_loop
 from piplug._session.ui import UI
 from piplug._wire import protocol
 from piplug._wire.connection import Connection
-from piplug._wire.protocol.records import ContextUsage, ToolInfo, Totals
+from piplug._wire.protocol.records import ContextUsage, Prompt, ToolInfo, Totals
 from piplug._wire.protocol.shapes import Delivery, Mode, PluginMessage
 from piplug.messages import AssistantMessage, Content, Entry, Part, TextPart, parts
 from piplug.views._display import Display
@@ -149,6 +149,33 @@ class Session:
         return await self._connection.call(
             protocol.history, first=first or 0, last=last or 0, after=after, roles=roles, clip=max(clip, 100)
         )
+
+    async def prompts(
+        self,
+        *,
+        last: int | None = None,
+        at: str | None = None,
+        until: float | None = None,
+        clip: int | None = 200,
+    ) -> list[Prompt]:
+        """The user's messages on this branch, oldest first, compacted ones included.
+
+        Args:
+            last: Only this many, from the end.
+            at: The id of an entry, for the branch that ends with it.
+            until: Only those that had joined the conversation by this time.
+            clip: How many characters of each text to bring. None for all.
+        """
+        return await self._connection.call(protocol.prompts, at=at, last=last, until=until, clip=clip)
+
+    async def go_to(self, entry_id: str) -> None:
+        """Move to an entry of this session, as /tree does with no summary. For commands and background tasks.
+
+        For a message of the user's, it moves to just before it, and the terminal puts its text in an empty
+        editor. If the model is working or an extension stops the move, it raises `PiError`.
+        """
+        if not await self._connection.call(protocol.go_to, id=entry_id):
+            raise PiError("An extension cancelled the move in the conversation.")
 
     async def forget(self, entries: Sequence[Entry]) -> None:
         """Keep these out of the model's context on this branch. The transcript keeps them."""

@@ -2,7 +2,7 @@
 
 from piplug._wire.protocol.records import Outcome
 from piplug.agents._calls import ShellResult, refusal, shell
-from piplug.agents._child import Child, spawn
+from piplug.agents._child import Child, children, spawn
 from piplug.agents._trust import project_trusted
 
-__all__ = ["Child", "Outcome", "ShellResult", "project_trusted", "refusal", "shell", "spawn"]
+__all__ = ["Child", "Outcome", "ShellResult", "children", "project_trusted", "refusal", "shell", "spawn"]

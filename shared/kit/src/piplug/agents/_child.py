@@ -47,10 +47,16 @@ class Child:
         """Those that it may call."""
         self.asked_at = time.time()
         """When the work of its current run was asked for, which may be long before it began."""
+        self._runs = 0
         self._pi = pi.leader
         self._role = ""
         self._closing = asyncio.Event()
         self._keeper: asyncio.Task[None] | None = None
+
+    @property
+    def is_running(self) -> bool:
+        """Whether a `prompt` is under way."""
+        return self._runs > 0
 
     @property
     def session(self) -> Session:
@@ -74,14 +80,18 @@ class Child:
         said = parts(content)
         text = "\n\n".join(filter(None, [self._role, *(it.text for it in said if isinstance(it, TextPart))]))
         images, self._role = [it for it in said if isinstance(it, ImagePart)], ""
-        return await self._pi._connection.call(
-            protocol.prompt_child,
-            id=self.id,
-            text=text,
-            images=images,
-            max_turns=max_turns,
-            max_cost=max_cost,
-        )
+        self._runs += 1
+        try:
+            return await self._pi._connection.call(
+                protocol.prompt_child,
+                id=self.id,
+                text=text,
+                images=images,
+                max_turns=max_turns,
+                max_cost=max_cost,
+            )
+        finally:
+            self._runs -= 1
 
     async def steer(self, text: str, *, when: Delivery = "steer") -> bool:
         """Add a message after the current tool calls, or as a `followUp`. False if no run is going."""
@@ -144,6 +154,11 @@ class Child:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+
+def children(pi: Session) -> list[Child]:
+    """The session's open children, whichever plugin started them, oldest first."""
+    return list(open_children(pi._connection).values())
 
 
 @waits_in_def

@@ -424,6 +424,8 @@ class ToolCall(ToolEvent):
     answers = (Block,)
     editable = "input"
     input: dict[str, Any]
+    source: Literal["model", "shell", "refusal"] = "model"
+    """`shell` and `refusal` are the functions of `piplug.agents`. A `refusal` only asks, and nothing runs."""
 
 
 class ToolResult(ToolEvent, _WithContent):

@@ -239,8 +239,8 @@ export function contains(text: string, words: string[]): boolean {
 }
 
 function matches(hook: HookEntry, event: Event): boolean {
-  if (hook.tools && !hook.tools.some((name) => name.toLowerCase() === String(event.toolName).toLowerCase()))
-    return false;
+  const isTool = (name: string) => name.toLowerCase() === String(event.toolName).toLowerCase();
+  if (hook.tools?.some(isTool) === false || hook.exceptTools.some(isTool)) return false;
   if (hook.contains && !contains(String(event.text ?? event.prompt ?? event.command ?? ""), hook.contains))
     return false;
   return !hook.hasImage || hasImage(event);

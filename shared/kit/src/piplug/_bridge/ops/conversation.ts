@@ -3,8 +3,8 @@ import { CONTAINED } from "../core/registry.ts";
 import type { Parts } from "../core/session.ts";
 import type { Handlers } from "../core/wire.ts";
 import { Conversation } from "../pi/conversation.ts";
-import { newSession } from "../pi/navigation.ts";
-import { history } from "./history.ts";
+import { goTo, newSession } from "../pi/navigation.ts";
+import { history, prompts } from "./history.ts";
 
 const tail = <T>(items: T[], last: number | null) =>
   last === null ? items : items.slice(Math.max(0, items.length - last));
@@ -28,6 +28,8 @@ export function conversationHandlers({ pi, ctx, runs }: Pick<Parts, "pi" | "ctx"
       );
     },
     history: (selection) => history(ctx.sessionManager.getBranch(), selection),
+    prompts: (selection) => prompts(ctx.sessionManager, selection),
+    goTo: ({ id }) => goTo(ctx, id),
     appendEntry: ({ kind, data }) => void pi.appendEntry(kind, data),
     entries: ({ kind, last }) => {
       const branch = ctx.sessionManager.getBranch();

@@ -1,7 +1,11 @@
 // A bounded selection from the branch, for plugins that must stay cheap however long a session is.
-import { type SessionEntry, sessionEntryToContextMessages } from "@earendil-works/pi-coding-agent";
+import {
+  type ExtensionContext,
+  type SessionEntry,
+  sessionEntryToContextMessages,
+} from "@earendil-works/pi-coding-agent";
 import type { Args } from "../core/wire.ts";
-import type { Entry, Message } from "../protocol.gen.ts";
+import type { Entry, Message, Prompt } from "../protocol.gen.ts";
 
 export function history(branch: SessionEntry[], { after, roles, first, last, clip }: Args<"history">): Entry[] {
   const edits = new Map(
@@ -27,6 +31,29 @@ export function history(branch: SessionEntry[], { after, roles, first, last, cli
       .map((part) => (part.type === "image" ? { type: "text", text: "[image]" } : part));
     return { id, message: clipped({ ...rest, content: kept }, clip) as Message };
   });
+}
+
+/** Walks back from the leaf, so the last few cost the same in a session of any length. */
+export function prompts(session: ExtensionContext["sessionManager"], { at, last, until, clip }: Args<"prompts">) {
+  const found: Prompt[] = [];
+  let entry = at === null ? session.getLeafEntry() : session.getEntry(at);
+  if (at !== null && !entry) throw new Error(`This session has no entry ${at}.`);
+  for (; entry && found.length !== last; entry = entry.parentId ? session.getEntry(entry.parentId) : undefined) {
+    if (entry.type !== "message" || entry.message.role !== "user") continue;
+    const [{ content }, time] = [entry.message, Date.parse(entry.timestamp) / 1000];
+    if (until !== null && time > until) continue;
+    const texts =
+      typeof content === "string" ? [content] : content.flatMap((it) => (it.type === "text" ? [it.text] : []));
+    found.push({
+      id: entry.id,
+      time,
+      text: texts
+        .join("\n")
+        .slice(0, clip ?? undefined)
+        .toWellFormed(),
+    });
+  }
+  return found.reverse();
 }
 
 /** Keeps both ends of a long text: a command's error and a prompt's question tend to come last. */

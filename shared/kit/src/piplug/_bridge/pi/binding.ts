@@ -76,12 +76,18 @@ export class Binding {
   /** Puts a call to the gates, and returns why it is refused. With a `mark`, a `bash` call that passes is run. */
   async call(toolName: string, input: object, mark: string | null, signal: AbortSignal, onShell: OnShell) {
     const { runner } = this;
-    const event = { type: "tool_call", toolName, toolCallId: randomUUID(), input } as ToolCallEvent;
+    const [toolCallId, source] = [randomUUID(), mark ? "shell" : "refusal"];
+    const event = { type: "tool_call", toolName, toolCallId, input, source } as ToolCallEvent;
+    // A gate that let the call pass may be waiting to hear that it is over.
+    const end = (outcome: { result: unknown; isError: boolean; durationMs?: number }) =>
+      runner.emit({ type: "tool_execution_end", toolName, toolCallId, ...outcome });
     const verdict = await this.judge(event);
+    if (verdict?.block && mark) await end({ result: { content: [] }, isError: true });
     if (verdict?.block) return { refusal: verdict.reason ?? "An extension refused it." };
     if (!mark) return {};
     const ctx = runner.createToolContext(event.toolCallId, signal);
     const bash = runner.getToolDefinition("bash") ?? this.bash(mark, onShell);
+    const began = performance.now();
     const ran = await bash.execute(event.toolCallId, event.input, signal, undefined, ctx).catch((error: Error) => {
       return { content: [{ type: "text" as const, text: error.message }], details: undefined, isError: true };
     });
@@ -92,7 +98,9 @@ export class Binding {
       details: ran.details,
       isError: ran.isError === true,
     };
+    const durationMs = performance.now() - began;
     const { content = ran.content } = (await runner.emitToolResult(result as ToolResultEvent)) ?? {};
+    await end({ result: { content }, isError: result.isError, durationMs });
     return { ok: !result.isError, output: contentText(content) };
   }
 }

@@ -114,6 +114,7 @@ const FEATURES = {
       "ai.cleanupSessionResources",
     ],
   },
+  navigating: { for: "moving in the session's tree", agent: ["extensionRunner.createCommandContext"] },
   moving: {
     for: "starting a new session",
     agent: [

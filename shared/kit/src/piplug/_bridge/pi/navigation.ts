@@ -1,9 +1,14 @@
-// Moving to a new session from anywhere. Pi offers that only to a command's handler.
+// Moving in the session's tree, or to a new session, from anywhere. Pi offers that only to a command's handler.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Tracker } from "./conversation.ts";
 import { type AgentFor, agentFor } from "./internals.ts";
 
 type Content = Parameters<AgentFor<"moving">["sendUserMessage"]>[0];
+
+/** False if an extension cancelled it. */
+export async function goTo(ctx: ExtensionContext, id: string): Promise<boolean> {
+  return !(await agentFor(ctx, "navigating").extensionRunner.createCommandContext().navigateTree(id)).cancelled;
+}
 
 /** Resolves only if this session stays. The work is tracked, so that print mode waits for the new run. */
 export function newSession(

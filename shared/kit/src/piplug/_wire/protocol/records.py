@@ -31,6 +31,15 @@ class ToolInfo(Data):
     contained: bool
 
 
+class Prompt(Data):
+    """A message of the user's, with the id of its entry in the session."""
+
+    id: str
+    text: str
+    time: float
+    """When it joined the conversation, as `time.time()` gives it. A queued message was typed earlier."""
+
+
 class ContextUsage(Data):
     """How full the context is. `tokens` is None between a compaction and the next reply."""
 

@@ -24,6 +24,7 @@ class HookEntry(TypedDict):
     timeout: float | None
     omit: Sequence[str]
     tools: Sequence[str] | None
+    exceptTools: Sequence[str]
     contains: Sequence[str] | None
     hasImage: bool
     restores: bool
