@@ -1,10 +1,13 @@
 """Worktrees, applying, and what survives an ending Pi."""
 
+import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
@@ -24,6 +27,8 @@ from tests.team_cast import (
 from piplug.testing import Call, Fail, Habit, Reply
 
 scenarios("agent-teams-work.feature")
+
+STORED = Path(__file__).parents[1] / "packages/agent-teams/tests/version-2"
 
 
 @pytest.fixture
@@ -354,3 +359,35 @@ def test_plan_mode_interrupts_the_workers_that_write_and_their_reports_say_so(pi
     cast.does(rpc, advised(report))
     cast.hears("writer: completed")
     assert (pi.project / "made").exists()
+
+
+def test_a_worktree_of_the_first_release_goes_on_and_is_applied(pi, cast, repo):
+    """It has a branch from HEAD, uncommitted edits, and no record in git of where it began."""
+    folder, head = repo.path / ".pi/worktrees/teammate-ada-0a1b2c", repo.git("rev-parse", "HEAD").strip()
+    repo.write({".pi/worktrees/.gitignore": "*\n"})
+    before = state(repo)
+    repo.git("worktree", "add", "--quiet", "-b", "teammate/ada-0a1b2c", folder)
+    (folder / "half.txt").write_text("half")
+    tree = {"repository": str(repo.path), "folder": str(folder), "subfolder": "", "base": head}
+    stored = (STORED / "session.jsonl").read_text().replace("@CWD@", str(repo.path))
+    stored = stored.replace(
+        '"tree": null', f'"tree": {json.dumps({**tree, "branch": "teammate/ada-0a1b2c"})}'
+    )
+    (pi.home / "old.jsonl").write_text(stored.replace('"readOnly": true', '"readOnly": false'))
+    rpc = pi.rpc("--session", pi.home / "old.jsonl")
+    cast.does(rpc)
+    cast.does(rpc, advised(cast.hears("ada: interrupted").partition("ada: interrupted")[2]))
+    cast.does(rpc, advised(cast.hears("It changed 1 file")))
+    assert differences(repo, before) == {"half.txt"}
+
+
+def test_a_worker_in_a_subfolder_applies_its_own_workers_changes_to_its_worktree(pi, cast, repo):
+    before = state(repo)
+    cast.will("boss", bash("echo 1 > boss.txt"), delegate("inner", worktree=True), "Waiting.")
+    cast.will("boss", agent("apply", "inner"), "BOTH")
+    cast.will("inner", bash("cp boss.txt inner.txt"))
+    cast.will("leader", delegate("boss", worktree=True), "Waiting.", agent("apply", "boss"))
+    subprocess.run(
+        pi.command("-p", "go"), cwd=repo.path / "src", env=pi.env, stdin=subprocess.DEVNULL, check=True
+    )
+    assert differences(repo, before) == {"src/boss.txt", "src/inner.txt"}

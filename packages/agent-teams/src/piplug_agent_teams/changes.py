@@ -66,7 +66,7 @@ async def left_over(team: Team, *, own: bool = False) -> list[str]:
     known, found = {it.tree.branch for it in team.board.items.values() if it.tree}, []
     others = [it for it in await Worktree.all(root, BRANCHES) if own or it.branch not in known]
     for worktree in others:
-        with suppress(WorktreeBusyError):
+        with suppress(PluginError):  # it is busy, or no worker made it
             async with worktree.held(wait=False):
                 merged = await run_git(
                     root, "merge-base", "--is-ancestor", worktree.branch, "HEAD", ok=(0, 1, 128)

@@ -89,7 +89,7 @@ class Worktree:
             self.repository, self.folder.name, _SECONDS_FOR_AN_ENDING_PI if wait else 0
         ) as lock:
             yield
-            if not (self.folder.exists() or await self._commit(self._ref)):
+            if not (self.folder.exists() or await self.span()):
                 with suppress(OSError):
                     lock.unlink()
 
@@ -97,10 +97,16 @@ class Worktree:
 
     async def span(self) -> Span | None:
         """Its own changes as far as they are saved, or None if there is no such branch."""
-        if not (tip := await self._commit(self._ref)):
+        listing = ("for-each-ref", "--format=%(refname) %(objectname)", self._ref, self._base_ref)
+        commits = dict(it.split() for it in (await run_git(self.repository, *listing)).lines)
+        if not (tip := commits.get(self._ref)):
             return None
-        base = await self._commit(self._base_ref)
-        return Span(base or (await run_git(self.repository, "merge-base", "HEAD", tip)).text, tip)
+        base = commits.get(self._base_ref)
+        if not base:  # somebody else made the branch
+            base = (await run_git(self.repository, "merge-base", "HEAD", tip, ok=(0, 1))).text
+        if not base:
+            raise PluginError(f"{self.branch} shares no history with HEAD, so its own changes are unknown.")
+        return Span(base, tip)
 
     async def changes(self) -> list[ChangedFile]:
         """The files that its own changes touch."""
@@ -248,9 +254,6 @@ class Worktree:
         async with locked(self.repository, "worktrees", SECONDS_FOR_GIT):
             yield
 
-    async def _commit(self, ref: str) -> str:
-        return (await run_git(self.repository, "rev-parse", "--quiet", "--verify", ref, ok=(0, 1))).text
-
     async def _compare(self, *options: str) -> str:
         if not (span := await self.span()):
             return ""
@@ -306,7 +309,7 @@ class Worktree:
             await asyncio.to_thread(shutil.rmtree, trash, ignore_errors=True)
 
     async def _delete_branch(self) -> None:
-        if await self._commit(self._ref):
+        if await self.span():
             async with self._registry():
                 await run_git(self.repository, "branch", "--delete", "--force", self.branch)
         await run_git(self.repository, "update-ref", "-d", self._base_ref)
