@@ -404,7 +404,7 @@ async def other_tool(pi: Session, event: ToolExecutionStart) -> None:
         scheduling.release_offers(await team_of(pi))
 
 
-@plugin.listener("plan-mode.switching")
+@plugin.listener("plan-mode.switched")
 async def planning(pi: Session, mode: PlanMode) -> None:
     if team := teams.get(pi).team:
         await actions.follow_plan_mode(team, on=mode.on)

@@ -91,7 +91,7 @@ async def stop_all(team: Team) -> str:
 
 
 async def follow_plan_mode(team: Team, *, on: bool) -> None:
-    """Before workers lose the right to write, those that have it are interrupted."""
+    """Workers that have just lost the right to write are interrupted, or they would report work not done."""
     if on == team.planning:
         return
     team.planning = on

@@ -37,6 +37,10 @@ class Approved(BaseModel):
     text: str
 
 
+class Switched(BaseModel):
+    on: bool
+
+
 async def is_ours(pi: Session, call: ToolCall) -> bool:
     """Not marked read-only, which other policies would honour too. An extension may have taken a name."""
     ours = {tool.__name__: tool.__doc__ for tool in (plan_ask, plan_write)}
@@ -47,6 +51,7 @@ async def enforce(pi: Session, on: bool) -> None:
     for part in run_starts, policy, pinned_rules:
         await part.switch(pi, on)
     await pi.ui.status("plan mode" if on else None)
+    await switched.announce(pi, Switched(on=on))
 
 
 async def begin(pi: Session) -> None:
@@ -73,6 +78,7 @@ pinned_rules = PinnedText(plugin, rules)
 switch = Switch(plugin, choice, enforce)
 plans = Plans(plugin)
 approved = plugin.topic(Approved)
+switched = plugin.topic(Switched)
 reviews = Review(plugin, switch, plans, begin)
 
 
