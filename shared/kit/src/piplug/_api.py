@@ -11,10 +11,10 @@ from piplug._plugin.model_choice import ModelChoice, ModelSettings
 from piplug._plugin.output import cut
 from piplug._plugin.pinned import PinnedText
 from piplug._plugin.plugin import Plugin
-from piplug._plugin.tools import ToolOutput
 from piplug._plugin.topics import Topic
 from piplug._session.session import Session
 from piplug._session.stores import Entries, Flag, Memory, State
+from piplug._session.tools import ToolOutput
 from piplug._session.ui import UI
 from piplug._settings.files import read_document
 from piplug._settings.layers import AnyCase, Env, GlobalOnly, Layer, Settings

@@ -96,6 +96,13 @@ class Usage(Data):
     cache_write: int
     cost: Cost
 
+    def _completed(self) -> "Usage":
+        """With the fields that Pi adds up besides these."""
+        kinds = dict.fromkeys(["input", "output", "cacheRead", "cacheWrite"], 0)
+        given = self.model_dump(by_alias=True)
+        total = {"totalTokens": sum(given[kind] for kind in kinds)}
+        return Usage.model_validate(total | given | {"cost": kinds | given["cost"]})
+
 
 class _WithContent(Data):
     content: str | Sequence[TextPart | ImagePart | ThinkingPart | CallPart]

@@ -359,15 +359,24 @@ export interface TextStyle {
 
 export type ThinkingLevel = "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
 
+export interface ToolConditions {
+  hasUi?: boolean;
+  needsBuiltin?: string[];
+  needsFlag?: string;
+}
+
 export interface ToolEntry {
   name: string;
   description: string;
   parameters: Record<string, unknown>;
-  readOnly: boolean;
-  sequential: boolean;
-  contained: boolean;
+  options: Record<string, unknown>;
+  conditions: ToolConditions;
+  raw: boolean;
   hasView: boolean;
   interruptible: boolean;
+  reaches?: "all" | string[];
+  hides?: string[];
+  redirects?: Record<string, string>;
 }
 
 export interface ToolInfo {
@@ -383,6 +392,8 @@ export interface ToolReply {
   details: unknown;
   isError: boolean;
   terminate: boolean;
+  structuredContent?: unknown;
+  usage?: Usage;
 }
 
 export interface Totals {

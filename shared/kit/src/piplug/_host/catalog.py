@@ -172,19 +172,7 @@ def _describe(listing: Listing, plugin: Plugin, setup: Setup) -> PluginEntry:
             for flag in flags
         ],
         "hooks": [hook._entry() for hook in plugin._hooks.values()],
-        "tools": [
-            {
-                "name": tool.name,
-                "description": tool.description,
-                "parameters": tool.schema,
-                "readOnly": tool.read_only,
-                "sequential": tool.sequential,
-                "contained": tool.contained,
-                "hasView": tool.view is not None,
-                "interruptible": tool.interruptible,
-            }
-            for tool in listing.tools
-        ],
+        "tools": [tool._entry() for tool in listing.tools],
         "shortcuts": [
             {"key": key, "description": summary_or_name(action)} for key, action in plugin._shortcuts.items()
         ],

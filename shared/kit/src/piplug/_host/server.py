@@ -123,7 +123,7 @@ class Server(Requests):
     ) -> ToolReply:
         pi = self._enter(session, plugin, child)
         pi.tool_call_id, pi.batch = tool_call_id, batch
-        return await _find(self._plugin(session, plugin)._tools, name).run(pi, input)
+        return await _find(self._plugin(session, plugin)._tools, name)._run(pi, input)
 
     async def command(self, session: int, *, plugin: str, name: str, args: str) -> None:
         command = _find(_find(self._sessions[session].catalog.running, plugin).commands, name)

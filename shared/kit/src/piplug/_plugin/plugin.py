@@ -11,7 +11,7 @@ from piplug._base.handlers import Handler, MaybeAsync, add_once, check_name, che
 from piplug._base.setup import Setup
 from piplug._plugin.commands import Action, Command, declare_command
 from piplug._plugin.hooks import Hook, HookOptions
-from piplug._plugin.tools import Tool
+from piplug._plugin.tools import Tool, ToolOptions
 from piplug._plugin.topics import Listener, Topic
 from piplug._session.session import Session
 from piplug._session.stores import Entries, Flag, Memory, State
@@ -19,7 +19,7 @@ from piplug._settings.layers import Settings
 from piplug.events import ToolCall
 from piplug.events._answers import Block
 from piplug.views._blocks import View
-from piplug.views._rows import Row, ToolView
+from piplug.views._rows import Row
 from piplug.views._stored import Card, MessageKind, Stored
 
 T = TypeVar("T")
@@ -66,50 +66,12 @@ class Plugin:
     @overload
     def tool(self, function: H, /) -> H: ...
     @overload
-    def tool(
-        self,
-        /,
-        *,
-        name: str = ...,
-        read_only: bool = ...,
-        contained: bool = ...,
-        leader_only: bool = ...,
-        sequential: bool = ...,
-        view: ToolView = ...,
-        when: Callable[[Setup], bool] = ...,
-    ) -> Callable[[H], H]: ...
-    def tool(
-        self,
-        function: Handler | None = None,
-        /,
-        *,
-        name: str | None = None,
-        read_only: bool = False,
-        contained: bool = False,
-        leader_only: bool = False,
-        sequential: bool = False,
-        view: ToolView | None = None,
-        when: Callable[[Setup], bool] | None = None,
-    ) -> Any:
-        """A tool for the model, described by its docstring and the parameters after `pi`.
-
-        `contained` says that it changes only session state, or acts only through children and
-        `piplug.agents.shell`, so that a read-only session may call it. `leader_only` refuses children.
-        `view` draws its row. It gets only what the session stores, because it also draws old calls.
-        `when` runs as Pi loads the plugin, and decides from settings whether the model gets the tool.
-        """
+    def tool(self, /, **options: Unpack[ToolOptions]) -> Callable[[H], H]: ...
+    def tool(self, function: Handler | None = None, /, **options: Unpack[ToolOptions]) -> Any:
+        """A tool for the model, described by its docstring and the parameters after `pi`."""
 
         def add(function: Handler) -> Handler:
-            tool = Tool(
-                function,
-                name,
-                read_only=read_only,
-                contained=contained,
-                leader_only=leader_only,
-                sequential=sequential,
-                view=view,
-                when=when,
-            )
+            tool = Tool(function, **options)
             add_once(self._tools, tool.name, tool, "tool")
             return function
 

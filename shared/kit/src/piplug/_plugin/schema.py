@@ -2,13 +2,16 @@
 
 import inspect
 import re
-from typing import Annotated, Any, TypeVar, get_type_hints
+from types import NoneType, UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapter, create_model
 
 from piplug._base.data import Json
 from piplug._base.errors import PluginError
 from piplug._base.handlers import Handler
+from piplug._session.tools import ToolOutput
+from piplug.messages import ImagePart, TextPart
 
 M = TypeVar("M", bound=BaseModel)
 UNSET = "(unset)"
@@ -42,6 +45,23 @@ def arguments_model(function: Handler, notes: dict[str, str]) -> type[BaseModel]
         default = ... if parameter.default is parameter.empty else parameter.default
         fields[f"p{index}"] = (Annotated[hints[name], field], default)
     return create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
+
+
+def result_schema(returns: Any) -> Json | None:
+    """The schema of a result that is data. Text, images and types that JSON cannot hold have none."""
+    if isinstance(returns, dict):
+        return returns
+    options = get_args(returns) if get_origin(returns) in (Union, UnionType) else (returns,)
+    if all(it in (str, NoneType, None, Any, object) for it in options) or _holds_content(returns):
+        return None
+    try:
+        return TypeAdapter(returns).json_schema(mode="serialization")
+    except PydanticUserError:
+        return None
+
+
+def _holds_content(hint: Any) -> bool:
+    return hint in (ToolOutput, TextPart, ImagePart) or any(map(_holds_content, get_args(hint)))
 
 
 def compact_schema(model: type[BaseModel]) -> Json:

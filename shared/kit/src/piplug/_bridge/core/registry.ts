@@ -1,14 +1,9 @@
 // Plugins' commands, tools and shortcuts. They are registered at session_start, when other
 // extensions' names are known; on a clash the other extension keeps the name.
-import type {
-  AgentToolUpdateCallback,
-  ExtensionAPI,
-  ExtensionContext,
-  ToolAnnotations,
-} from "@earendil-works/pi-coding-agent";
+import type { AgentToolUpdateCallback, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isKeyRelease, type KeyId, matchesKey } from "@earendil-works/pi-tui";
 import { attachedImages, childOf, withOneRefresh } from "../pi/internals.ts";
-import type { PluginEntry } from "../protocol.gen.ts";
+import type { PluginEntry, ToolEntry } from "../protocol.gen.ts";
 import type { Connection } from "./connection.ts";
 import { HostError, messageOf, type OwnTool, shared } from "./host.ts";
 import type { Dialogs, Notices, Runs } from "./notices.ts";
@@ -42,6 +37,8 @@ export class Registry {
   readonly updates = new Map<string, AgentToolUpdateCallback<unknown> | undefined>();
   private readonly commands = new Map<string, { plugin: string; name: string }>();
   private readonly tools = new Map<string, OwnTool>();
+  /** Pi's own tools that were on when the session started. */
+  private builtins?: string[];
   private listening = false;
 
   constructor(private readonly uses: Uses) {}
@@ -92,52 +89,60 @@ export class Registry {
   }
 
   private registerTools(plugins: PluginEntry[]): void {
-    const { pi, connection, notices } = this.uses;
+    const { pi, ctx, notices } = this.uses;
     shared.tools = this.tools;
     if (!plugins.some((plugin) => plugin.tools.length)) return;
-    pi.on("before_provider_request", ({ payload }) => {
-      if (Reflect.has(Object(payload), "input")) toolArguments().keepParametersOptional(payload, this.tools);
+    const replaced = plugins.flatMap((plugin) => plugin.tools.map((tool) => tool.name));
+    this.builtins ??= pi
+      .getAllTools()
+      .filter((it) => it.sourceInfo.source === "builtin" && pi.getActiveTools().includes(it.name))
+      .map((it) => it.name);
+    const offered = ({ conditions: { hasUi, needsFlag, needsBuiltin = [] } }: Pick<ToolEntry, "conditions">) =>
+      (!hasUi || ctx.hasUI) &&
+      (!needsFlag || pi.getFlag(needsFlag)) &&
+      needsBuiltin.every((name) => this.builtins?.includes(name) && !replaced.includes(name));
+    for (const { name, tools } of plugins)
+      for (const clash of this.addTools(name, tools.filter(offered))) notices.warnOnce(clash);
+  }
+
+  /** Returns what to say of those whose names are taken. */
+  addTools(plugin: string, tools: ToolEntry[]): string[] {
+    const { pi } = this.uses;
+    if (tools.length && !this.tools.size)
+      pi.on("before_provider_request", ({ payload }) => {
+        if (Reflect.has(Object(payload), "input")) toolArguments().keepParametersOptional(payload, this.tools);
+      });
+    const foreign = pi.getAllTools().filter((it) => it.sourceInfo.source !== "builtin");
+    return tools.flatMap((tool) => {
+      const { name, description, parameters, hasView, raw, options } = tool;
+      const owner = this.tools.get(name)?.plugin ?? foreign.find((it) => it.name === name)?.sourceInfo.path ?? plugin;
+      if (owner !== plugin) return `The tool ${name} belongs to ${owner}, so the one from ${plugin} is left out.`;
+      const meant = raw ? undefined : (given: unknown) => toolArguments().meantArguments(parameters, given);
+      this.tools.set(name, { plugin, hasView, meant });
+      pi.registerTool({
+        ...{ name, label: name, description, parameters, ...options },
+        prepareArguments: raw ? undefined : (given) => toolArguments().prepareArguments(name, parameters, given),
+        execute: async (toolCallId, input, signal, onUpdate, ctx) => {
+          const child = childOf(ctx) ?? childOf(ctx.sessionManager);
+          const call = {
+            plugin,
+            name,
+            toolCallId,
+            input: input as Record<string, unknown>,
+            child,
+            batch: batchOf(ctx),
+          };
+          this.updates.set(toolCallId, onUpdate);
+          return this.uses.connection
+            .call("tool", call, { signal })
+            .catch((error) => {
+              throw signal?.aborted ? new Error(tool.interruptible ? CANCELLED : STILL_RUNNING) : error;
+            })
+            .finally(() => this.updates.delete(toolCallId)) as never;
+        },
+      });
+      return [];
     });
-    const foreign = pi.getAllTools().filter((it) => it.sourceInfo.source !== "builtin" && !this.tools.has(it.name));
-    const owners = new Map(foreign.map((it) => [it.name, it.sourceInfo.path]));
-    for (const { name: plugin, tools } of plugins) {
-      for (const { name, description, parameters, readOnly, sequential, contained, hasView, interruptible } of tools) {
-        if (owners.has(name)) {
-          notices.warnOnce(`The tool ${name} belongs to ${owners.get(name)}, so the one from ${plugin} is left out.`);
-          continue;
-        }
-        owners.set(name, plugin);
-        this.tools.set(name, { plugin, hasView, meant: (given) => toolArguments().meantArguments(parameters, given) });
-        pi.registerTool({
-          name,
-          label: name,
-          description,
-          parameters,
-          prepareArguments: (given) => toolArguments().prepareArguments(name, parameters, given),
-          annotations: { readOnlyHint: readOnly, [CONTAINED]: contained } as ToolAnnotations,
-          executionMode: sequential ? "sequential" : undefined,
-          execute: async (toolCallId, input, signal, onUpdate, ctx) => {
-            const child = childOf(ctx) ?? childOf(ctx.sessionManager);
-            const call = {
-              plugin,
-              name,
-              toolCallId,
-              input: input as Record<string, unknown>,
-              child,
-              batch: batchOf(ctx),
-            };
-            this.updates.set(toolCallId, onUpdate);
-            try {
-              return await connection.call("tool", call, { signal });
-            } catch (error) {
-              throw signal?.aborted ? new Error(interruptible ? CANCELLED : STILL_RUNNING) : error;
-            } finally {
-              this.updates.delete(toolCallId);
-            }
-          },
-        });
-      }
-    }
   }
 
   private runCommand(

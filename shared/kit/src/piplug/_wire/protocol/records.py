@@ -21,6 +21,16 @@ class Facts(Data):
     flags: dict[str, bool | str]
 
 
+class Namespace(Data):
+    """A group of tools, which Pi's `codemode` and `tool_search` list together."""
+
+    name: str
+    description: str | None = None
+    instructions: str | None = None
+    """Longer advice, which the model gets only when it asks about the group."""
+    aliases: list[str] | None = None
+
+
 class ToolInfo(Data):
     """A tool that Pi knows. It is `active` if the model is offered it."""
 

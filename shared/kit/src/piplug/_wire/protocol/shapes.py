@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any, Literal, NotRequired, TypedDict
 
 from piplug._base.data import Json
-from piplug.messages import ImagePart, TextPart
+from piplug.messages import ImagePart, TextPart, Usage
 
 Mode = Literal["tui", "rpc", "json", "print"]
 Level = Literal["info", "warning", "error"]
 Delivery = Literal["followUp", "steer"]
 Lifetime = Literal["session", "process"]
+Exposure = Literal["direct", "model-only", "codemode", "deferred", "hidden"]
 Status = Literal["pending", "success", "error", "cancelled"]
 
 
@@ -49,15 +50,26 @@ class ShortcutEntry(TypedDict):
     description: str
 
 
+class ToolConditions(TypedDict, total=False):
+    hasUi: bool
+    needsBuiltin: Sequence[str]
+    needsFlag: str
+
+
 class ToolEntry(TypedDict):
+    """`options` are those of Pi's `registerTool`, as Pi spells them."""
+
     name: str
     description: str
     parameters: Json
-    readOnly: bool
-    sequential: bool
-    contained: bool
+    options: Json
+    conditions: ToolConditions
+    raw: bool
     hasView: bool
     interruptible: bool
+    reaches: NotRequired[Literal["all"] | Sequence[str]]
+    hides: NotRequired[Sequence[str]]
+    redirects: NotRequired[dict[str, str]]
 
 
 class SecretPlaces(TypedDict):
@@ -107,6 +119,8 @@ class ToolReply(TypedDict):
     details: Any
     isError: bool
     terminate: bool
+    structuredContent: NotRequired[Any]
+    usage: NotRequired[Usage]
 
 
 class CompletionItem(TypedDict):
