@@ -115,6 +115,17 @@ def test_stop_all_wakes_nobody_and_only_the_user_can_undo_it(pi, cast):
     assert "later" not in cast.requests
 
 
+def test_a_mention_reaches_an_idle_worker_also_while_the_leader_replies(pi, cast):
+    cast.will("r", "HERE")
+    cast.will("leader", start("r"), Reply("Half", hang=True))
+    rpc = pi.rpc()
+    rpc.prompt("go", wait=False)
+    cast.hears("r is idle")
+    rpc.prompt("@r are you there?", wait=False, streamingBehavior="steer")
+    rpc.wait_until(lambda: "r: HERE" in rpc.notices)
+    assert "are you there" not in str(rpc.messages())
+
+
 def test_a_message_that_comes_as_a_worker_finishes_is_not_lost(pi, cast):
     cast.will("a", "FIRST", "SECOND")
     cast.will("review", Reply("VERDICT: PASS", hold=cast.go), "VERDICT: PASS")

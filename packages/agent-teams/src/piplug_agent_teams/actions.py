@@ -139,9 +139,9 @@ async def apply(team: Team, name: str) -> str:
     async with _acting(team):
         applied = await changes.apply_changes(team, team.pi, name)
         if not applied.conflicts:
-            reason = f"The user did this. {applied}"
+            said = f"The user did this. {applied}"
             reporting.tell_leader(
-                team, Notice(worker=applied.name, status="applied", reason=reason, quiet=True)
+                team, Notice(worker=applied.name, status="applied", advice=said, quiet=True)
             )
             return f"{applied}"
     if applied.waiting_for:
@@ -154,6 +154,6 @@ async def apply(team: Team, name: str) -> str:
 async def discard(team: Team, name: str) -> str:
     async with _acting(team):
         said = await changes.discard(team, team.pi, name)
-        reason = "The user discarded its changes."
-        reporting.tell_leader(team, Notice(worker=name, status="discarded", reason=reason, quiet=True))
+        told = "The user discarded its changes."
+        reporting.tell_leader(team, Notice(worker=name, status="discarded", advice=told, quiet=True))
         return said

@@ -73,6 +73,7 @@ async def _new_worker(
         boss=boss.name if boss else LEADER,
         depth=depth,
     )
+    team.switch(team.parts.typed, True)
     return Worker(member, pi, boss)
 
 

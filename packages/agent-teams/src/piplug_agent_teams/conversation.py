@@ -70,7 +70,6 @@ class Conversation:
         fork: bool = False,
         history: Sequence[Message] = (),
     ) -> Child:
-        self._team.switch(self._team.parts.typed, True)
         self._watch_limits()
         self.child = await spawn(
             self._worker.parent_session,
