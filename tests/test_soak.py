@@ -212,7 +212,16 @@ class Actions:
 
     def fork(self):
         if messages := self.rpc.send("get_fork_messages")["messages"]:
-            self.rpc.send("fork", entryId=self.chance.choice(messages)["entryId"])
+            seen, question = len(self.rpc.events), "Restore the files too"
+            self.rpc.send("fork", wait=False, entryId=self.chance.choice(messages)["entryId"])
+
+            def has(key, start):
+                return any(str(it.get(key)).startswith(start) for it in self.rpc.events[seen:])
+
+            self.rpc.wait_until(lambda: has("command", "fork") or has("title", question))
+            if has("title", question):
+                self.dialog(question).answer(self.chance.random() < 0.5)
+            self.rpc.wait_settled()
             self.adopt_transcripts()
             self.kept = []
 

@@ -1,25 +1,43 @@
-"""Undo and redo, turn by turn, for the files that `edit` and `write` changed."""
+"""Undo and redo, turn by turn, for everything that the model changed in the project."""
 
+import asyncio
+import math
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from piplug import Plugin, PluginError, Session, ToolCall
-from piplug.events import Input, ToolResult
-from piplug.views import Row, Status
-from piplug_undo.files import locate
-from piplug_undo.limits import Limits
-from piplug_undo.recorder import Recorder, folder_of, is_covered
-from piplug_undo.report import Report
+from piplug.events import (
+    AgentBeforeSettle,
+    SessionBeforeFork,
+    SessionShutdown,
+    SessionTree,
+    ToolExecutionEnd,
+    ToolResult,
+)
+from piplug_undo import prompts, views
+from piplug_undo.records import Announced, HeldSecrets, Report
+from piplug_undo.settings import Limits
 
 if TYPE_CHECKING:
-    from piplug_undo.store import Turn
+    from piplug_undo.project import Project
 
-_LISTED = 200
+_READERS = ["read", "grep", "find", "ls"]
+
+
+@dataclass
+class _Opened:
+    project: "Project | None" = None
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+
 
 plugin = Plugin("undo")
 settings = plugin.settings(Limits)
-recorders = plugin.state(Recorder)
+secrets = plugin.memory(HeldSecrets, "process")
+opened = plugin.state(_Opened)
+restored = plugin.message(views.report_row, "restored")
 
 
 # The user
@@ -28,118 +46,189 @@ recorders = plugin.state(Recorder)
 @plugin.command
 async def undo(pi: Session) -> None:
     """Restore the files that the last turn changed."""
-    from piplug_undo.history import next_to_undo
+    await undo_except(pi, None)
 
-    if turn := next_to_undo(turns(pi), pi.id):
-        await restore(pi, turn)
-    else:
-        await pi.ui.notify("Nothing to undo. Only edit and write are covered, not shell commands.")
+
+@undo.subcommand("except")
+async def undo_some(pi: Session, args: str) -> None:
+    """Leave these files, folders or patterns as they are."""
+    await undo_except(pi, args)
+
+
+@undo.subcommand
+async def forget(pi: Session) -> None:
+    """Erase this project's history."""
+    question = "Erase this project's undo history?", "Your files stay as they are. No turn can be undone."
+    if not pi.has_ui or await pi.ui.confirm(*question):
+        whole = await (await project_of(pi)).forget()
+        rest = "" if whole else " Another Pi is using its snapshots: close it and repeat this to erase them."
+        await pi.ui.notify(f"This project's history is erased.{rest}")
 
 
 @plugin.command
 async def redo(pi: Session) -> None:
-    """Bring back what /undo took away."""
-    from piplug_undo.history import next_to_redo
+    """Bring back what /undo or /rewind took away."""
+    await redo_except(pi, None)
 
-    if turn := next_to_redo(turns(pi)):
-        await restore(pi, turn)
-    else:
-        await pi.ui.notify("Nothing to redo.")
+
+@redo.subcommand("except")
+async def redo_some(pi: Session, args: str) -> None:
+    """Leave these files, folders or patterns as they are."""
+    await redo_except(pi, args)
+
+
+@plugin.command
+async def rewind(pi: Session, args: str) -> None:
+    """Go back to before an earlier prompt: the files, the conversation or both."""
+    from piplug_undo import rewinding
+
+    await rewinding.rewind(pi, await project_of(pi), args, tell)
+
+
+@plugin.command
+async def diff(pi: Session) -> None:
+    """Show what the last turn changed."""
+    from piplug_undo import changes
+
+    await changes.show(pi, await project_of(pi), whole_session=False)
+
+
+@diff.subcommand("session")
+async def diff_session(pi: Session) -> None:
+    """Show what the whole session changed."""
+    from piplug_undo import changes
+
+    await changes.show(pi, await project_of(pi), whole_session=True)
 
 
 @plugin.command
 async def local_history(pi: Session) -> None:
     """List the turns that changed files in this folder, and undo or redo any of them."""
-    from piplug_undo.restoring import choice_for
-
-    choices = [choice_for(turn, pi.id) for turn in turns(pi) if turn.files][:_LISTED]
-    if not (choices and pi.has_ui):
-        lines = [f"{choice.label} · {choice.description}" for choice in choices]
-        await pi.ui.notify("\n".join(lines) or "No edit or write has been recorded in this folder.")
-    elif turn := await pi.ui.menu("Local history", choices, search=True):
-        await restore(pi, turn)
-
-
-def turns(pi: Session) -> "list[Turn]":
-    store = recorders.get(pi).history(pi, settings).store
-    with store.transaction():
-        return store.turns(folder_of(pi))
-
-
-async def restore(pi: Session, turn: "Turn") -> None:
     from piplug_undo import restoring
 
-    await restoring.require_idle(pi)
-    recorder = recorders.get(pi)
-    if report := await restoring.restore(pi, recorder.history(pi, settings), turn, turns(pi)):
-        await end_turn(pi)
-        await restored.send(pi, report.for_model, report)
+    project = await project_of(pi)
+    if turn := await restoring.pick_turn(pi, project):
+        await tell(pi, await restoring.restore(pi, project, [turn]))
+
+
+@plugin.hook(has_ui=True, wait=True, timeout=None)
+async def moved(pi: Session, event: SessionTree) -> None:
+    from piplug_undo import rewinding
+
+    project = await project_of(pi)
+    if event.old_leaf_id and not project.is_rewinding:
+        source, target = await pi.prompts(at=event.old_leaf_id), await pi.prompts()
+        await tell(pi, await rewinding.follow(pi, project, source, target))
+
+
+@plugin.hook(has_ui=True, timeout=None)
+async def forking(pi: Session, event: SessionBeforeFork) -> None:
+    from piplug_undo import rewinding
+
+    target = await pi.prompts(at=event.entry_id)
+    target = target[:-1] if event.position == "before" else target
+    await tell(pi, await rewinding.follow(pi, await project_of(pi), await pi.prompts(), target))
+
+
+async def undo_except(pi: Session, args: str | None) -> None:
+    from piplug_undo import order, restoring
+
+    project = await project_of(pi)
+    if turns := order.next_to_undo(await project.turns(), pi.id, {it.id for it in await pi.prompts()}):
+        await tell(pi, await restoring.restore(pi, project, turns, leave_out=names_in(args)))
+    else:
+        await pi.ui.notify("Nothing to undo.")
+
+
+async def redo_except(pi: Session, args: str | None) -> None:
+    from piplug_undo import order, restoring
+
+    project = await project_of(pi)
+    history = await project.turns()
+    if turns := order.next_to_redo(history, pi.id):
+        await tell(pi, await restoring.restore(pi, project, turns, leave_out=names_in(args)))
+    else:
+        others = " /local-history has the turns that were undone earlier." * any(it.undone for it in history)
+        await pi.ui.notify(f"Nothing to redo.{others}")
+
+
+def names_in(args: str | None) -> list[str]:
+    if args == "":
+        raise PluginError("Name the files to leave as they are, as in: except notes.txt docs '*.md'")
+    try:
+        return shlex.split((args or "").replace("\\", "/"))
+    except ValueError:
+        return (args or "").split()
+
+
+async def tell(pi: Session, report: Report | None) -> None:
+    if report:
+        await restored.send(pi, prompts.restored(report), report)
         if pi.mode != "tui":
-            await (pi.fail if report.left else pi.ui.notify)("\n".join(report.lines))
-
-
-@plugin.message
-def restored(record: Report) -> Row:
-    status: Status = "error" if record.left else "success"
-    return Row(record.prompt, body=record.lines, preview=10, label=record.action, status=status)
+            await (pi.fail if report.failed else pi.ui.notify)("\n".join(report.lines))
 
 
 # The model
 
 
-@plugin.gate(tools=["edit", "write"])
-async def changing(pi: Session, call: ToolCall) -> None:
-    recorder = recorders.get(pi)
+@plugin.gate(except_tools=_READERS, timeout=None)
+async def calling(pi: Session, call: ToolCall) -> None:
+    from piplug_undo.project import may_write
+
     with reporting(pi):
-        path = locate(str(call.input.get("path")), pi.cwd, existing=call.tool_name == "edit")
-        if is_covered(pi, path):
-            turn = await current_turn(pi)
-            recorder.history(pi, settings).before_change(turn, path)
-            recorder.calls[key_of(pi, call)] = turn, path
+        if await may_write(pi, call):
+            await (await project_of(pi)).begin(pi, call)
 
 
-@plugin.hook(tools=["edit", "write"])
-async def changed(pi: Session, result: ToolResult) -> None:
-    """Pi does not wait. With no `await` here, the file is still read before any later call's gate answers."""
-    recorder = recorders.get(pi)
-    if call := recorder.calls.pop(key_of(pi, result), None):
-        with reporting(pi):
-            recorder.history(pi, settings).after_change(*call, succeeded=not result.is_error)
+@plugin.hook(tools=["edit", "write"], wait=True)
+async def written(pi: Session, result: ToolResult) -> None:
+    """Pi waits, so that the file is read before the user or another call can change it."""
+    if project := opened.get(pi).project:
+        project.recorder.end_write(project.key_of(pi, result))
 
 
-@plugin.hook(tools=["bash", "powershell"])
-async def ran_shell(pi: Session, result: ToolResult) -> None:
-    recorder = recorders.get(pi)
-    with reporting(pi):
-        if is_covered(pi, pi.cwd.resolve()):
-            turn, store = await current_turn(pi), recorder.history(pi, settings).store
-            with store.transaction():
-                store.note_shell(turn)
-            if recorder.turn is not None:
-                await ran_shell.switch(pi, False)
+@plugin.hook(except_tools=_READERS)
+async def called(pi: Session, event: ToolExecutionEnd) -> None:
+    if project := opened.get(pi).project:
+        ran = event.duration_ms
+        project.recorder.end_call(project.key_of(pi, event), None if ran is None else ran / 1000)
+
+
+@plugin.hook(enabled=False, wait=True, timeout=None)
+async def settling(pi: Session, event: AgentBeforeSettle) -> None:
+    """What the user saves once the turn is over is never taken for a part of it."""
+    await (await project_of(pi)).recorder.finish()
 
 
 @plugin.hook(enabled=False)
-async def typed(pi: Session, event: Input) -> None:
-    recorders.get(pi).queued = event.streaming_behavior is not None
-    await end_turn(pi)
+async def ending(pi: Session, event: SessionShutdown) -> None:
+    await (await project_of(pi)).close()
 
 
-async def current_turn(pi: Session) -> int:
-    recorder = recorders.get(pi)
-    if recorder.turn is None:
-        await typed.switch(pi, True)
-    return await recorder.current_turn(pi, recorder.history(pi, settings))
+@plugin.listener("piplug.changing_files")
+async def changing(pi: Session, change: Announced) -> None:
+    with reporting(pi):
+        await (await project_of(pi)).begin_announced(pi, change)
 
 
-async def end_turn(pi: Session) -> None:
-    recorders.get(pi).turn = None
-    await ran_shell.switch(pi, True)
+@plugin.listener("piplug.changed_files")
+async def changed(pi: Session, change: Announced) -> None:
+    if project := opened.get(pi).project:
+        project.recorder.end_call(change.id, math.inf)
+        await project.recorder.finish()
 
 
-def key_of(pi: Session, event: ToolCall | ToolResult) -> str:
-    """Some providers number their calls, so a child's id may be the same as its leader's."""
-    return f"{pi.child and pi.child.id} {event.tool_call_id}"
+async def project_of(pi: Session) -> "Project":
+    from piplug_undo.project import Project
+
+    state, pi = opened.get(pi), pi.leader
+    async with state.lock:
+        if state.project is None:
+            held = await secrets.get(pi)
+            state.project = await asyncio.to_thread(Project, pi, settings.get(pi), held, secrets)
+            for hook in settling, ending:
+                await hook.switch(pi, True)
+        return state.project
 
 
 @contextmanager

@@ -81,9 +81,16 @@ class Rpc:
             reader.daemon = True
             reader.start()
 
-    def send(self, type: str, /, *, timeout: float = TIMEOUT, **fields: Any) -> Any:
-        """Send one RPC command and return its `data`. Raises PiError if Pi refuses it."""
-        return self._response(self._post(type, fields), f"the response to {type} {fields}", timeout)
+    def send(self, type: str, /, *, wait: bool = True, timeout: float = TIMEOUT, **fields: Any) -> Any:
+        """Send one RPC command and return its `data`. Raises PiError if Pi refuses it.
+
+        For one that opens a dialog, pass `wait=False`, answer, and then `wait_settled`.
+        """
+        id = self._post(type, fields)
+        if wait:
+            return self._response(id, f"the response to {type} {fields}", timeout)
+        self._unawaited.append(id)
+        return None
 
     def prompt(self, message: str, *, wait: bool = True, timeout: float = TIMEOUT, **fields: Any) -> None:
         """Type a message or a /command, and wait until it is handled and any run it started has settled.
