@@ -1,8 +1,10 @@
 import json
 import os
+import shutil
 import signal
 from pathlib import Path
 
+import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
 
 from piplug.testing import Call
@@ -157,7 +159,7 @@ def child_asks(pi, rpc, command):
     will_run(pi, command)
     asked = answer(rpc, f"/child {json.dumps({})}", "No")
     assert asked.startswith("[kid] Run this command?")
-    assert asked.endswith(f"outside the project.\n\n$ {command}")
+    assert asked.endswith(f"outside the project.\n$ {command}")
 
 
 @when("I keep pressing Enter until the call is declined")
@@ -176,3 +178,66 @@ def test_a_typo_in_the_settings_does_not_lift_a_rule(pi):
     pi.run("-p", "go")
     assert "guard.json, line 1" in pi.model.requests[-1].messages[-1].text
     assert not (pi.project / "made").exists()
+
+
+@pytest.mark.posix
+def test_ordinary_commands_add_no_git_to_the_one_survey_of_a_prompt(pi):
+    pi.only("guard")
+    pi.lived_in()
+    log, spy = pi.home / "git.log", pi.home / "bin/git"
+    spy.parent.mkdir()
+    spy.write_text(f'#!/bin/sh\necho "$@" >> {log}\nexec {shutil.which("git")} "$@"\n')
+    spy.chmod(0o755)
+    pi.env["PATH"] = f"{spy.parent}{os.pathsep}{pi.env['PATH']}"
+    commands = [
+        "ls",
+        "mkdir out; echo 1 > out/a",
+        "cp out/a b",
+        "sed -i.bak s/1/2/ b",
+        "rm b b.bak; rm -r .venv",
+    ]
+    pi.model.script(*(Call("bash", command=it) for it in commands))
+    rpc = pi.rpc()
+    rpc.prompt("go")
+    assert [it.is_error for it in rpc.tool_results] == [False] * 5
+    assert ["status" in it for it in log.read_text().splitlines()] == [True]
+
+
+def test_the_branch_of_a_worker_is_the_models_to_delete(pi):
+    pi.only("guard", "agent-teams")
+    repo = pi.lived_in()
+
+    def reply(request):
+        texts = [it.text for it in request.messages]
+        if texts[0] != "go":
+            return "Made." if len(texts) > 1 else Call("bash", command="seq 2 | split -l 1")
+        return (
+            "OK."
+            if len(texts) > 1
+            else Call("agent", action="delegate", name="a", prompt="do", worktree=True)
+        )
+
+    pi.model.default = reply
+    rpc = pi.rpc()
+    rpc.prompt("go")
+    rpc.wait_until(lambda: any("a: completed" in it.messages[-1].text for it in pi.model.requests))
+    rpc.wait_settled()
+    (branch,) = {*repo.git("branch", "--format=%(refname:short)").split()} - {"main", "merged", "feature"}
+    assert "xaa" in repo.git("ls-tree", branch)
+    rpc.prompt(f"/guard check git branch -D {branch}")
+    assert "without a question" in str(rpc.notices[-1])
+
+
+def test_a_lasting_answer_settles_the_same_question_in_the_same_reply(pi):
+    pi.only("guard")
+    pi.model.script(
+        [Call("bash", command="echo true > s; cat s | sh")] * 2 + [Call("bash", command="cat t | sh")]
+    )
+    rpc = pi.rpc()
+    rpc.prompt("go", wait=False)
+    rpc.dialog().answer("Yes, for this session")
+    other = rpc.dialog()
+    assert other.title.endswith("$ cat t | sh")
+    other.cancel()
+    rpc.wait_settled()
+    assert sorted(it.is_error for it in rpc.tool_results) == [False, False, True]

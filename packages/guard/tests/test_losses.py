@@ -1,8 +1,10 @@
 """Verdicts on real repositories. No command that is judged is ever run. The cases are model-labelled."""
 
 import os
+import random
 import shutil
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -74,12 +76,13 @@ class Desk:
         probe, until = self.path.parent / "clock", now() + 25_000
         probe.touch()
         while probe.stat().st_mtime_ns // 1_000 < until:
+            time.sleep(0.005)
             probe.touch()
 
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    repo = lived_in(tmp_path_factory.mktemp("guard") / "project")
+    repo = lived_in(tmp_path_factory.mktemp("Guard") / "project")
     repo.git("worktree", "add", "--quiet", "-b", "side", "../dirty")
     repo.git("worktree", "add", "--quiet", "-b", "tidy", "../tidy")
     repo.git("branch", "twin", "merged")
@@ -246,6 +249,18 @@ LIVED_IN = {
     "git commit -am x && rm -rf src": {DRAFT},
     "git commit -m x && git reset --hard": UNSTAGED,
     "git commit -am x && git reset --hard HEAD~1": CHANGED,
+    "git add -A && git stash && git clean -fd && git reset --hard": None,
+    "git commit -am x && git reset --soft HEAD~1 && git reset --hard": CHANGED,
+    # What the command exposes first
+    "git add . && git reset --hard": CHANGED | UNTRACKED,
+    "git add notes.txt; git rm -f notes.txt": {NOTES},
+    "git reset && git checkout src/util.py": {"src/util.py"},
+    "git restore --staged . && git clean -f src": {DRAFT, "src/staged.py"},
+    "git rm --cached src/app.py && git clean -f src": {DRAFT, APP},
+    "mv src/app.py src/old.py && git clean -f src": {DRAFT, APP},
+    "mv drafts/* docs/ && mv docs drafts/ && rm -r drafts": {PLAN},
+    "mv drafts/* docs/ && rm -r dr*s do*s": {PLAN},
+    "rm -rf ~/diary.txt notes.txt": "outside the project, and deletes work that exists nowhere else: notes",
     # Stashes
     "git stash drop": STASH,
     "git stash drop -q stash@{0}": STASH,
@@ -263,6 +278,8 @@ LIVED_IN = {
     "git branch | grep -v main | xargs git branch -D": FEATURE,
     "git branch -f feature main": FEATURE,
     "git branch -M merged feature": FEATURE,
+    "git fetch origin +main:feature": FEATURE,
+    "git checkout $(git rev-list -n1 HEAD); git checkout $(git log --format=%h -1); git fetch -f": None,
     "git checkout -B feature": FEATURE,
     "git switch -C feature main": FEATURE,
     "git update-ref -d refs/heads/feature": FEATURE,
@@ -292,6 +309,9 @@ def test_in_the_lived_in_repository(shared, command):
     [
         ("git stash -q", "git reset --hard HEAD~1", None),
         ("git commit -qam mine", "git reset --hard HEAD~1", "mine (commit)"),
+        ("git commit -qam mine; echo x > README.md", "git reset --hard HEAD~1", "changes), "),
+        ("git commit -qam mine", "git reset HEAD~1 && git checkout .", "mine (commit)"),
+        ("git branch docs", "git checkout -f docs", CHANGED),
         ("git commit -qam mine", "git branch backup && git reset --hard HEAD~1", None),
         ("git stash -q; echo x > src/feature.py", "git reset --hard feature", {"src/feature.py"}),
         ("git branch twin feature", "git branch -D feature", None),
@@ -357,6 +377,7 @@ def unseen(script):
         (["user: echo y >> README.md", "echo z >> README.md"], {"git checkout README.md": {"README.md"}}),
         (["mv notes.txt a.txt", unseen("echo x >> a.txt")], {"rm a.txt": {"a.txt"}}),
         (["mkdir ../tmp; mv src ../tmp/old"], {"rm -rf ../tmp/old": "old/draft.py"}),
+        (["echo out/ >> .gitignore; mkdir out; mv notes.txt out"], {"rm -r out": {"out/notes.txt"}}),
         (["git mv README.md READ.md"], {"rm READ.md": None}),
         (["tar cf ../a.tar notes.txt", "mkdir x; tar xf ../a.tar -C x"], {"rm -r x": None}),
         (
@@ -417,6 +438,45 @@ def test_the_model_may_destroy_what_it_made_and_nothing_else(desk, steps, checks
         desk.check(command, expected)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_whatever_both_do_in_turn_the_users_lines_ask_and_the_models_files_do_not(desk, seed):
+    choose, names = (
+        random.Random(seed).choice,
+        ["README.md", "tests/test_util.py", "one", "two", "docs/three"],
+    )
+    desk.run(UNSEEN)
+    desk.prompt()
+    for step in range(20):
+        name, moved = choose(names), f"moved{step}"
+        match choose(["user", "named", "unseen", "move", "stash"]):
+            case "user":
+                desk.user(f"echo USER >> {name}")
+            case "named":
+                desk.model(f"echo {step} >> {name}")
+            case "unseen":
+                desk.prompt()
+                desk.model(unseen(f"(cat {name}; echo {step}) > ../new; mv ../new {name}"))
+            case "move" if (desk.path / name).exists() and name not in names[:2]:
+                desk.model(f"mv {name} {moved}")
+                names[names.index(name)] = moved
+            case "stash":
+                desk.prompt()
+                desk.model("git stash -qu; git stash pop -q")
+    for name in (it for it in names if (desk.path / it).exists()):
+        desk.check(f"rm {name}", {name} if "USER" in (desk.path / name).read_text() else None)
+
+
+@pytest.mark.parametrize("folder", ["src", "tmp/src"])
+def test_a_project_inside_a_repository_of_dotfiles(desk, monkeypatch, folder):
+    desk.user("mkdir tmp; cp -r src tmp/; echo tmp/ >> .gitignore")
+    monkeypatch.setenv("HOME", str(desk.path))
+    inner = Desk(desk.path / folder)
+    inner.user(UNSEEN)
+    inner.prompt()
+    inner.model(unseen("echo x >> app.py; echo x > made"))
+    inner.check("rm app.py made", {"app.py"})
+
+
 def test_a_folder_with_more_unsaved_files_than_can_be_marked(desk):
     desk.user(f"{UNSEEN}; mkdir many; cd many; seq 1500 | split -l 1 -a 3")
     desk.prompt()
@@ -425,6 +485,9 @@ def test_a_folder_with_more_unsaved_files_than_can_be_marked(desk):
     desk.check("rm made many/made", None)
     desk.check("rm many/xaaa", {"many/xaaa"})
     desk.check("rm -r many", "and at least 495 more")
+    desk.check("find many -type f | xargs -I{} rm {}", "and at least 495 more")
+    desk.check('find many -type f | while read f; do rm "$f"; done', "the rest was not judged")
+    desk.check("mv many/* docs && rm -r many", None)
 
 
 def test_a_command_that_destroys_nothing_runs_no_git(shared, monkeypatch):

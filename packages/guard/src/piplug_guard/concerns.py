@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 MAX_LOSSES = 500
+_MAX_HARMS = 4
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,16 @@ class Harm:
 
 def losing(text: str, losses: Iterable[Loss]) -> Harm | None:
     return Harm(text, found) if (found := list(dict.fromkeys(losses))) else None
+
+
+def together(*harms: Harm | None) -> Harm | None:
+    """A yes covers the whole call, so the question names all that it would do."""
+    found = [it for it in harms if it]
+    texts = [*dict.fromkeys(it.text for it in sorted(found, key=lambda it: bool(it.losses)))]
+    if len(texts) > _MAX_HARMS:
+        texts[_MAX_HARMS - 1 : -1] = [f"does {len(texts) - _MAX_HARMS:,} more such things"]
+    losses = [*dict.fromkeys(loss for it in found for loss in it.losses)]
+    return Harm(", and ".join(texts), losses) if found else None
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatch, fnmatchcase
 from pathlib import Path
 
-from piplug_guard.concerns import Harm, losing
-from piplug_guard.moves import options_of, real, transfers
+from piplug_guard import generated
+from piplug_guard.concerns import Harm, losing, together
+from piplug_guard.moves import PathSet, options_of, real, transfers
 from piplug_guard.places import folded, is_within
 from piplug_guard.scene import Scene
 from piplug_guard.shell.calls import (
@@ -80,7 +81,8 @@ def danger(call: Call, scene: Scene, listings: Listings) -> Harm | None:
 
 
 def _deleting(call: Call, scene: Scene, words: Sequence[str], *, trees: bool = False) -> Harm | None:
-    hidden = any(it.program == "shopt" and "dotglob" in it.arguments for it in scene.earlier)
+    harms: list[Harm] = []
+    named: list[Path] = []
     paths: list[Path] = []
     for word in filter(None, words):
         scene.deadline.left()
@@ -88,19 +90,32 @@ def _deleting(call: Call, scene: Scene, words: Sequence[str], *, trees: bool = F
             raise UnclearError("the path that it deletes is known only when it runs")
         # What `find` hands over is a whole tree, even without `-r`.
         sweeping = trees or FOUND in whole
+        if not sweeping and generated.is_cache([word.rpartition("/")[2]]):
+            continue
         if harm := _by_place(real(whole), scene, sweeping=sweeping):
-            return harm
-        for each in call.paths(whole, hidden=hidden):
+            harms.append(harm)
+            continue
+        for each in call.paths(whole, hidden=scene.matches_hidden):
             if whole.endswith(FOUND) and each.endswith("/.git"):
                 continue  # a search for certain names is after none of git's
-            for path in scene.origins(real(each)):
+            named.append(real(each))
+            for path in scene.origins(named[-1]):
                 if not sweeping and path.is_dir() and not path.is_symlink():
                     continue
                 if each != whole and (harm := _by_place(path, scene, sweeping=sweeping)):
-                    return harm
-                if _is_at_stake(path, scene):
+                    harms.append(harm)
+                elif _is_at_stake(path, scene):
                     paths.append(path)
-    return losing(ONLY_COPY, Unsaved(scene, call).at(paths))
+    return together(
+        *harms, losing(ONLY_COPY, Unsaved(scene, call, _moved_away(call, scene, named)).at(paths))
+    )
+
+
+def _moved_away(call: Call, scene: Scene, named: Sequence[Path]) -> set[Path]:
+    """What the command has surely moved to a place that this call spares, and not on from there."""
+    moves = [pair for it in call.succeeded if is_literal(*it.words) for pair in transfers(it, "mv")]
+    places = PathSet([*named, *(source for source, _ in scene.moves)] if moves else [])
+    return {source for source, target in moves if not places.overlaps(target)}
 
 
 def _replacing(call: Call, scene: Scene, words: Iterable[str]) -> Harm | None:
@@ -115,9 +130,6 @@ def _overwriting(call: Call, scene: Scene) -> Harm | None:
     if spares or not is_literal(*call.words) or (call.program == "ln" and not options.has("-f", "--force")):
         return None
     pairs = (pair for it in transfers(call, call.program) for pair in _files(*it, scene))
-    written = {
-        real(it.path(word)) for it in scene.earlier if it.program in (">", "tee") for word in it.arguments
-    }
     return _replaced(
         call,
         scene,
@@ -126,7 +138,7 @@ def _overwriting(call: Call, scene: Scene) -> Harm | None:
             for source, target in pairs
             if call.program == "ln"
             or not (
-                source in written
+                source in scene.written
                 or scene.authorship.made(source)
                 or filecmp.cmp(source, target, shallow=False)
             )

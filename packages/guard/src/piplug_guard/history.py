@@ -1,12 +1,15 @@
 """The commits and stashes that exist nowhere else, and that the model did not make."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from piplug_guard.authorship import SECOND
 from piplug_guard.concerns import Loss
 from piplug_guard.repository import MAX_COMMITS, Commit, Repository, blob_ids
 from piplug_guard.scene import Scene
+
+_WRAP_UP = 900 * SECOND
 
 
 def unreachable(
@@ -88,8 +91,7 @@ def _not_the_models(
     written = repository.written(commits)
     last_call = scene.authorship.notes.branches.get(tip.removeprefix("refs/heads/"))
     # What a worker leaves in its worktree is committed for it, once, after its last call.
-    later = [it for it in commits if last_call and it.committed >= last_call // SECOND]
-    later = [it for it in later if not _was_running(scene, repository, it)]
+    later = [it for it in commits if last_call and 0 < _time_of(it, repository) - last_call <= _WRAP_UP]
     theirs = {}
     for commit in commits:
         files = written.get(commit.id, {})
@@ -105,12 +107,18 @@ def _was_running(scene: Scene, repository: Repository, commit: Commit) -> bool:
     ran_at = scene.authorship.ran_at
     if not all(ran_at(it * SECOND, (it + 1) * SECOND) for it in (commit.authored, commit.committed)):
         return False
-    try:  # Git keeps whole seconds, and the object's file is more exact.
-        return ran_at(
-            (repository.git_folder / "objects" / commit.id[:2] / commit.id[2:]).stat().st_mtime_ns // 1_000
-        )
-    except OSError:
-        return True
+    return ran_at(_time_of(commit, repository))
+
+
+def _time_of(commit: Commit, repository: Repository) -> int:
+    """Git keeps whole seconds, and the object's own file is more exact."""
+    with suppress(OSError):
+        exact = (
+            repository.git_folder / "objects" / commit.id[:2] / commit.id[2:]
+        ).stat().st_mtime_ns // 1_000
+        if abs(exact - commit.committed * SECOND) < 2 * SECOND:
+            return exact
+    return commit.committed * SECOND
 
 
 def _users_part(scene: Scene, commit: Commit, files: Mapping[Path, str]) -> dict[Path, str]:

@@ -1,7 +1,9 @@
 """Where `mv`, `cp` and `ln` put things."""
 
+import glob
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatch
 from pathlib import Path
 
 from piplug_guard.shell.calls import UNKNOWN, Call, Options
@@ -12,6 +14,30 @@ def real(path: str) -> Path:
     """With links followed as `rm` and `mv` follow them: the last one only before a slash."""
     folder, name = os.path.split(path)
     return Path(os.path.realpath(path)) if name in ("", ".", "..") else Path(os.path.realpath(folder), name)
+
+
+class PathSet:
+    """Paths and patterns, to compare many others with."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self._paths: set[Path] = set()
+        self._above: set[Path] = set()
+        self._patterns: list[str] = []
+        self.add(paths)
+
+    def add(self, paths: Iterable[Path]) -> None:
+        for path in paths:
+            self._paths.add(path)
+            self._above.update(path.parents)
+            if glob.has_magic(str(path)) and not os.path.lexists(path):
+                self._patterns.append(str(path))
+
+    def overlaps(self, path: Path) -> bool:
+        """Whether one of them is, holds or matches the path, or lies in it."""
+        return path in self._above or any(
+            it in self._paths or any(fnmatch(str(it), pattern) for pattern in self._patterns)
+            for it in (path, *path.parents)
+        )
 
 
 def options_of(call: Call) -> Options:

@@ -29,6 +29,10 @@ class Deadline:
 
     end: float = field(default_factory=lambda: time.monotonic() + SECONDS)
 
+    @property
+    def has_passed(self) -> bool:
+        return time.monotonic() >= self.end
+
     def left(self) -> float:
         if (seconds := self.end - time.monotonic()) <= 0:
             raise UnclearError(f"finding what would be lost takes over {SECONDS} seconds")
@@ -63,6 +67,8 @@ class Repository:
     cwd: Path
     deadline: Deadline
     env: Mapping[str, str] = field(default_factory=dict)
+    is_absent: bool = False
+    """Whether a question has shown that there is no repository, or no git."""
     _answers: dict[tuple[object, ...], GitOutput] = field(default_factory=dict)
 
     @classmethod
@@ -91,7 +97,7 @@ class Repository:
                 absent = "not a git repository" in str(error) or "must be run in a work tree" in str(error)
                 if not (absent or isinstance(error, GitMissingError)):
                     raise UnclearError(f"git could not say what would be lost ({error})") from error
-                self._answers[key] = _NOTHING
+                self._answers[key], self.is_absent = _NOTHING, True
         return self._answers[key]
 
     @cached_property
@@ -127,9 +133,9 @@ class Repository:
                 )
         return found
 
-    def unwatched(self) -> list[Change]:
+    def unwatched(self, *paths: str) -> list[Change]:
         """Files whose changes git has been told not to report, as with `--skip-worktree`."""
-        lines = self.run("ls-files", "-z", "-v", "--full-name", ":/").fields
+        lines = self.run("ls-files", "-z", "-v", "--full-name", "--", *paths).fields
         return [Change(self.root / it[2:], "tracked", base="?") for it in lines if it[0] in "hsS"]
 
     def commit_id(self, revision: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from piplug_guard.authorship import Authorship
-from piplug_guard.moves import transfers
+from piplug_guard.moves import PathSet, real, transfers
 from piplug_guard.places import Places
 from piplug_guard.repository import Deadline, Repository
 from piplug_guard.shell.calls import Call, is_literal
@@ -20,15 +20,21 @@ class Scene:
     earlier: list[Call] = field(default_factory=list)
     """The calls of the same command that come before."""
     earlier_git: list[Command] = field(default_factory=list)
-    _moves: list[tuple[Path, Path]] = field(default_factory=list)
+    moves: list[tuple[Path, Path]] = field(default_factory=list)
+    written: set[Path] = field(default_factory=set)
+    matches_hidden: bool = False
+    """Whether `*` matches names that begin with a dot."""
     _links: list[tuple[Path, Path]] = field(default_factory=list)
     _repositories: dict[tuple[object, ...], Repository] = field(default_factory=dict)
 
     def passed(self, call: Call) -> None:
         self.earlier.append(call)
+        self.matches_hidden |= call.program == "shopt" and "dotglob" in call.arguments
+        if call.program in (">", "tee"):
+            self.written.update(real(call.path(it)) for it in call.arguments)
         if call.program == "git":
             self.earlier_git.append(Command.of(call))
-        self._moves += transfers(call, "mv")
+        self.moves += transfers(call, "mv")
         if call.program == "ln" and is_literal(*call.words):
             for _, link in transfers(call, "ln"):
                 written = next(it for it in call.arguments if not it.startswith("-"))
@@ -44,12 +50,13 @@ class Scene:
     def origins(self, path: Path) -> Iterator[Path]:
         """Where what will be at this path, or in it, lies now."""
         paths = [path]
-        for source, target in reversed(self._moves):
-            for it in paths[:]:
-                if it.is_relative_to(target):
-                    paths.append(source / it.relative_to(target))
-                elif target.is_relative_to(it) or target.match(str(it)):
-                    paths.append(source)
+        reach = PathSet(paths if self.moves else [])
+        for source, target in reversed(self.moves):
+            self.deadline.left()
+            if reach.overlaps(target):
+                inside = [source / it.relative_to(target) for it in paths if it.is_relative_to(target)]
+                paths += inside or [source]
+                reach.add(inside or [source])
         yield from dict.fromkeys(paths)
 
     def repository(self, place: Path | Command) -> Repository:

@@ -20,10 +20,21 @@ def survey(folder: Path, known: Authorship) -> dict[str, Mark]:
     """The marks that are new. Where it cannot list the work, it marks the whole folder as the user's."""
     marks: dict[str, Mark] = {}
     deadline, started, folder = Deadline(), now(), folder.resolve()
-    roots = [enclosing(folder) or folder]
+    top, home = enclosing(folder), Path.home().resolve()
+    if home.is_relative_to(folder):
+        return {}
+    # A repository of dotfiles would list the whole home folder.
+    roots = [top if top and not home.is_relative_to(top) else folder]
     for root in islice(roots, _MAX_REPOSITORIES):
         try:
             changes = _changes(root, deadline)
+            # A folder that its repository ignores is a project of its own.
+            if changes is None or any(
+                folder.is_relative_to(it.path) for it in changes if it.kind == "ignored"
+            ):
+                root = folder if root == roots[0] else root
+                changes = _all_files(root)
+            changes = [it for it in changes if not _is_generated(it, root)]
         except (UnclearError, OSError):
             marks[folded(root)] = Mark("user", started)
             continue
@@ -32,9 +43,14 @@ def survey(folder: Path, known: Authorship) -> dict[str, Mark]:
     return {key: mark for key, mark in marks.items() if mark != known.notes.marks.get(key)}
 
 
-def _changes(root: Path, deadline: Deadline) -> list[Change]:
-    if os.path.lexists(root / ".git") and (repository := Repository(root, deadline)).works:
-        return [it for it in repository.changes() if not _is_generated(it, root)]
+def _changes(root: Path, deadline: Deadline) -> list[Change] | None:
+    if enclosing(root) is None:
+        return None
+    changes = (repository := Repository(root, deadline)).changes(".")
+    return None if repository.is_absent else changes
+
+
+def _all_files(root: Path) -> list[Change]:
     files = list(islice(_files(root), MAX_MARKS + 1))
     if len(files) > MAX_MARKS:
         raise UnclearError("it has too many files")

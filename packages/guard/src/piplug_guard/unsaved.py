@@ -2,7 +2,7 @@
 
 import filecmp
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -11,13 +11,13 @@ from pathlib import Path
 from piplug.git import looks_secret
 from piplug_guard import generated, history
 from piplug_guard.concerns import MAX_LOSSES, Loss
-from piplug_guard.moves import transfers
 from piplug_guard.places import folded
 from piplug_guard.repository import Change, Repository, blob_ids, enclosing
 from piplug_guard.scene import Scene
 from piplug_guard.shell.calls import Call, is_literal
 from piplug_guard.shell.git import Command, git_commands
 
+_MAX_PATHSPECS = 50
 _OUTPUT_DEPTH = 3
 _OUTPUT_ENTRIES = 5_000
 
@@ -28,6 +28,7 @@ class Unsaved:
 
     scene: Scene
     call: Call
+    moved_away: Set[Path] = frozenset()
 
     def at(self, paths: Iterable[Path]) -> list[Loss]:
         """What would go with these files and folders. Git runs only if one of them may be at stake."""
@@ -55,21 +56,29 @@ class Unsaved:
         return (path.is_symlink() or not path.is_dir()) and self.scene.authorship.made(path)
 
     def _below(self, root: Path | None, paths: Sequence[Path]) -> Iterator[Loss]:
-        if root is None or not (repository := self.scene.repository(root)).works:
+        repository = root and self.scene.repository(root)
+        listed = repository.changes(*(tops := _tops(repository.root, paths))) if repository else []
+        if not repository or repository.is_absent:
             for path in paths:
                 yield from self._walk(path, None)
             return
         wanted = {folded(it) for it in paths}
-        changes = {folded(it.path): it for it in [*repository.unwatched(), *repository.changes()]}
+        changes = {folded(it.path): it for it in [*repository.unwatched(*tops), *listed]}
         hit = [it for key, it in changes.items() if not wanted.isdisjoint(_upwards(key))]
         for path in paths:
             # Git reports an ignored folder as one, whatever it holds.
             around = next((changes[it] for it in _upwards(folded(path.parent)) if it in changes), None)
-            if around:
+            if around and around.kind == "ignored" and self._holds_project(around.path):
+                yield from self._walk(path, None)
+            elif around:
                 hit.append(replace(around, path=path))
             elif path.name.casefold() == ".git":
                 yield from self._history(path.parent)
         yield from self.among(repository, hit)
+
+    def _holds_project(self, folder: Path) -> bool:
+        """A project that a repository around it ignores is no build output, whatever its name."""
+        return any(it.is_relative_to(folder) for it in self.scene.places.projects)
 
     def _among(self, repository: Repository, changes: Iterable[Change], kept: str) -> Iterator[Loss]:
         blobs: set[str] | None = None
@@ -114,31 +123,18 @@ class Unsaved:
 
     def _file(self, path: Path, ignored_by: Path | None) -> Iterator[Loss]:
         secret = looks_secret(path.relative_to(ignored_by) if ignored_by else path)
-        if (ignored_by and not secret and _is_output(path, ignored_by)) or self._is_safe(path):
+        moved_here = (mark := self.scene.authorship.mark_for(path)) and mark.kind == "moved"
+        if (ignored_by and not (secret or moved_here) and _is_output(path, ignored_by)) or self._is_safe(
+            path
+        ):
             return
         if path.is_file() or path.is_symlink():
             note = "ignored by git" if ignored_by else "not in git"
             yield Loss(self.scene.places.name(path), f"{note}, looks secret" if secret else note)
 
     def _is_safe(self, path: Path, base: str | None = None) -> bool:
-        return self.scene.authorship.made(path, base) or self._is_moved_away(path) or self._is_copy(path)
-
-    def _is_moved_away(self, path: Path) -> bool:
-        if not any(it.program == "mv" or "mv" in it.arguments for it in self.call.succeeded):
-            return False
-        named = {folded(self.call.path(it)) for it in self.call.arguments}
-        for move in self.call.succeeded:
-            for source, target in transfers(move, "mv") if is_literal(*move.words) else ():
-                if path.is_relative_to(source):
-                    # It may have been moved to another place that this call names, or back again.
-                    hit = any(
-                        target.is_relative_to(it) or target.match(it) for it in map(os.path.normpath, named)
-                    )
-                    return (
-                        not hit
-                        and move == [it for it in self.scene.earlier if it.program == move.program][-1]
-                    )
-        return False
+        moved = self.moved_away and not self.moved_away.isdisjoint([path, *path.parents])
+        return bool(moved) or self.scene.authorship.made(path, base) or self._is_copy(path)
 
     def _is_copy(self, path: Path) -> bool:
         """Whether a linked worktree has this file as the project has it, as with a copied `.env`."""
@@ -169,18 +165,23 @@ class Unsaved:
                     if git.options.has("-a", "--all")
                     else 1 + git.options.has("-u", "--include-untracked")
                 ]
-                saved.update(it for it in there.changes() if it.kind in kinds and not it.path.is_dir())
+                saved.update(
+                    it for it in there.changes() if (it.kind in kinds or it in added) and not it.path.is_dir()
+                )
             elif git.action == "add" and is_literal(*git.options.operands):
                 kinds = ["tracked"] if git.options.has("-u", "--update") else ["tracked", "untracked"]
                 if git.options.operands or git.options.has("-A", "--all", "-u", "--update"):
                     added.update(it for it in there.changes(*git.options.operands) if it.kind in kinds)
-            elif git.action == "commit" and not git.options.operands:
+            elif git.action == "commit" and not git.options.operands and not self._is_uncommitted():
                 everything = git.options.has("-a", "--all")
                 staged = [
                     it for it in there.changes() if it.kind == "tracked" and (everything or not it.unstaged)
                 ]
                 saved.update(it for it in (*added, *staged) if not it.path.is_dir())
         return saved
+
+    def _is_uncommitted(self) -> bool:
+        return any(it.rewinds for it in (*self.scene.earlier_git, *git_commands([self.call])))
 
     def _is_unstashed(self, stash: Command) -> bool:
         moves = [it for it in self.scene.earlier_git if it.stashes or it.unstashes]
@@ -189,6 +190,13 @@ class Unsaved:
             if stash in moves
             else True
         )
+
+
+def _tops(root: Path, paths: Sequence[Path]) -> list[str]:
+    """Pathspecs for the repository's own entries that hold these paths, as the disk spells them."""
+    wanted = {folded(name) for it in paths for name in it.parts[len(root.parts) :][:1]}
+    tops = [f":(literal){it.name}" for it in _listed(root) if folded(it.name) in wanted]
+    return tops if len(tops) <= _MAX_PATHSPECS else []
 
 
 def _is_partial(git: Command) -> bool:

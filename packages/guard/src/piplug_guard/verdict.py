@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from piplug_guard import deletes, disks
@@ -23,6 +24,7 @@ from piplug_guard.shell.wrappers import SHELLS
 
 MAX_CHARACTERS = 200_000
 _MAX_ALIASES = 5
+_MAX_CONCERNS = 50
 _MAX_EFFORT = 300_000_000
 _FAILURES = (UnclearError, OSError, ValueError)
 
@@ -50,7 +52,10 @@ class Review:
 
     def finish(self, places: Places, authorship: Authorship) -> list[Concern]:
         """It may wait for git."""
-        return merged(self._in(Scene(places, authorship), 0))
+        concerns = list(islice(self._in(Scene(places, authorship), 0), len(self.concerns) + _MAX_CONCERNS))
+        if len(concerns) == len(self.concerns) + _MAX_CONCERNS:
+            concerns.append(_unjudged(self.case))
+        return merged(concerns)
 
     def _in(self, scene: Scene, depth: int) -> Iterator[Concern]:
         yield from self.concerns
@@ -69,6 +74,7 @@ class Review:
             subjects = [_subject(call, case) if key in written else case.command.strip()]
             try:
                 if _is_suspect(call) and not repeated and not case.allows(call):
+                    scene.deadline.left()
                     if harm := _danger(call, scene, lookups):
                         yield Concern("ask", str(call), harm, subjects)
                     elif call.program == "git" and (script := aliases.script_for(Command.of(call), scene)):
@@ -80,6 +86,9 @@ class Review:
                 scene.passed(call)
             except _FAILURES as error:
                 yield Concern("unclear", str(call), Harm(f"cannot be judged: {error}"), subjects)
+                if scene.deadline.has_passed:
+                    yield _unjudged(case)
+                    return
 
 
 def review(case: Case) -> Review:
@@ -106,6 +115,10 @@ def review(case: Case) -> Review:
         concerns += _unread(case, unclear("The command does not parse as bash"))
     suspects = [call for call in trace.calls if _is_suspect(call) and not case.allows(call)]
     return Review(case, merged(concerns), trace.calls, suspects, trace.in_background)
+
+
+def _unjudged(case: Case) -> Concern:
+    return Concern("unclear", "", Harm("It goes on, and the rest was not judged"), [case.command.strip()])
 
 
 def _unread(case: Case, concern: Concern) -> list[Concern]:

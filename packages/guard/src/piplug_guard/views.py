@@ -9,13 +9,14 @@ from typing import Literal
 
 from piplug import one_line
 from piplug.views import Choice, Styled, View
-from piplug_guard.concerns import Concern
+from piplug_guard.concerns import Concern, Loss
 from piplug_guard.settings import Rules
 
 Answer = Literal["yes", "session", "always", "no", "explain"]
 TOOL = "tool:"
 """Begins the subject that stands for every call of a tool."""
-_MAX_LOSSES = 100
+_FIRST_SCREEN = 6
+"""The lines that a terminal of 24 has for a question, above its command."""
 _MAX_DIFF_LINES = 2_000
 _MAX_COMPARED_LINES = 5_000
 _MAX_FILE_BYTES = 2_000_000
@@ -23,17 +24,26 @@ _COLOURS = {"+": "toolDiffAdded", "-": "toolDiffRemoved", "@": "dim"}
 
 
 def question(concerns: Sequence[Concern], detail: View) -> View:
-    lines: list[View] = []
+    """Every concern is on the first screen, with as many losses as fit. The others follow below."""
+    share = max((_FIRST_SCREEN - len(concerns)) // max(sum(bool(it.harm.losses) for it in concerns), 1), 1)
+    first: list[View] = []
+    below: list[View] = []
     for concern in concerns:
         losses = concern.harm.losses
-        lines.append(Styled((concern.sentence + (":" if losses else "."), "warning")))
-        lines += [
-            Styled(f"  {one_line(it.name)} ", (f"({one_line(it.note)})", "muted"))
-            for it in losses[:_MAX_LOSSES]
+        shown = share if len(losses) <= share else share - 1
+        first += [
+            Styled((concern.sentence + (":" if losses else "."), "warning")),
+            *map(_loss, losses[:shown]),
         ]
-        if losses[_MAX_LOSSES:]:
-            lines.append(Styled((f"  and {concern.rest(_MAX_LOSSES)}", "muted")))
-    return [*lines, *[""] * bool(lines), detail]
+        if losses[shown:]:
+            rest = f"and {concern.rest(shown)}" if shown else concern.rest(0).removesuffix(" more")
+            first.append(Styled((f"  {rest}, listed below", "muted")))
+            below += ["", *map(_loss, losses[shown:])]
+    return [*first, detail, *below]
+
+
+def _loss(loss: Loss) -> View:
+    return Styled(f"  {one_line(loss.name)} ", (f"({one_line(loss.note)})", "muted"))
 
 
 def answers(subjects: Sequence[str]) -> list[Choice[Answer]]:

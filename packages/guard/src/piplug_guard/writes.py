@@ -57,13 +57,13 @@ class Write:
     def of(cls, calls: Sequence[Call], *, in_background: bool) -> Self:
         """It looks at the disk, to match patterns."""
         writers = [it for it in calls if may_write(it)]
-        moves = [pair for it in writers if is_literal(*it.words) for pair in transfers(it, "mv")]
-        copies = [target for it in writers if is_literal(*it.words) for _, target in transfers(it, "cp")]
+        moves, copies = _transfers(writers, "mv"), [target for _, target in _transfers(writers, "cp")]
+        renames = any("mv" in (it.program, *it.arguments[:1]) for it in writers)
         return cls(
             named=[*islice(_named(writers), MAX_NAMED), *copies, *(source for source, _ in moves)],
             moves=moves,
             logs=list(_named(it for it in writers if it.program in (">", "tee"))) if in_background else (),
-            copies=not moves and any(it.program in _COPIERS for it in writers),
+            copies=not renames and any(it.program in _COPIERS for it in writers),
             unstashes=any(it.unstashes for it in git_commands(writers)),
         )
 
@@ -111,10 +111,20 @@ def _users(known: Authorship, path: Path, time: int) -> Mark:
     return old._replace(base=None) if old and old.is_users else Mark("user", time)
 
 
+def _transfers(calls: Iterable[Call], program: str) -> list[tuple[Path, Path]]:
+    pairs: list[tuple[Path, Path]] = []
+    for call in (it for it in calls if is_literal(it.cwd, *it.words)):
+        with suppress(UnclearError, OSError, ValueError):
+            pairs += transfers(call, program)
+    return pairs
+
+
 def _named(calls: Iterable[Call]) -> Iterator[Path]:
     for call in calls:
         for word in call.arguments[:MAX_NAMED]:
             word = word.rpartition("=")[2] if word.startswith(("--", "of=")) else word
+            if "**" in word:
+                continue  # matching it would walk the whole project
             if (
                 word
                 and word[0] != "-"
@@ -135,7 +145,9 @@ def _first_missing(path: Path) -> Path:
 def _moved(source: Path, target: Path, known: Authorship, new: dict[str, Mark], time: int) -> dict[str, Mark]:
     """The user's work stays the user's under its new name."""
     old, key = folded(source), folded(real(str(target)))
-    held = {**known.marks_within(source), **({old: new[old]} if old in new else {})}
+    held = dict(known.marks_within(source)) if source.is_dir() else {}
+    if own := new.get(old) or known.notes.marks.get(old):
+        held[old] = own
     theirs = [name for name, it in held.items() if it.is_users and it.base != COMMITTED]
     around = known.mark_for(source)
     if os.path.lexists(source) and (around is None or around.is_users):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from piplug_guard import history
-from piplug_guard.concerns import Harm, losing
+from piplug_guard.concerns import Harm, losing, together
 from piplug_guard.git import files
 from piplug_guard.git.case import FORCE, GitCase
 from piplug_guard.shell.calls import (
@@ -31,14 +31,19 @@ def pushing(git: Command) -> Harm | None:
 
 
 def resetting(case: GitCase, target: str) -> Harm | None:
-    here = case
-    if target != "HEAD":  # then a commit that the command has just made saves nothing
-        kept = [it for it in case.git.call.succeeded if "commit" not in it.arguments[:5]]
-        here = replace(case, git=replace(case.git, call=replace(case.git.call, succeeded=kept)))
-    if case.git.options.has("--hard") and (harm := files.discarding(here, source=target)):
-        return harm
-    if target == "HEAD":
+    discarded = files.discarding(case, source=target) if case.git.options.has("--hard") else None
+    return together(discarded, None if target == "HEAD" else _rewinding(case, target))
+
+
+def rewound_before(case: GitCase) -> Harm | None:
+    """A reset that keeps the files loses nothing, until a later step of the command discards them."""
+    resets = (it for it in case.scene.earlier_git if it.rewinds and not it.options.has("--hard"))
+    if any(it.action == "commit" or it.stashes for it in git_commands(case.git.call.succeeded)):
         return None
+    return together(*(_rewinding(replace(case, git=it), it.verb) for it in resets))
+
+
+def _rewinding(case: GitCase, target: str) -> Harm | None:
     switches = [it for it in case.scene.earlier_git if _switches(it)]
     sure = bool(switches) and switches[-1].call in case.git.call.succeeded
     branches = [it.verb for it in switches[-sure:] if not it.options.has("-b", "-c", "--create", "--detach")]

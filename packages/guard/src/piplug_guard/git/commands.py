@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from piplug_guard import history
-from piplug_guard.concerns import Harm, losing
+from piplug_guard.concerns import Harm, losing, together
 from piplug_guard.deletes import ONLY_COPY
 from piplug_guard.git import branches, files, stashes
 from piplug_guard.git.case import FORCE, GitCase, real_folder
@@ -13,14 +13,15 @@ from piplug_guard.shell.calls import (
     UNKNOWN,
     Call,
     UnclearError,
+    is_literal,
     words_in,
 )
 from piplug_guard.shell.git import Command
 
 ACTIONS = words_in(
     """
-    am apply branch checkout checkout-index cherry-pick clean merge mv push read-tree rebase reflog reset
-    restore revert rm stash submodule switch tag update-ref worktree
+    am apply branch checkout checkout-index cherry-pick clean fetch merge mv push read-tree rebase reflog
+    reset restore revert rm stash submodule switch tag update-ref worktree
     """
 )
 """Those that can lose work, with some options."""
@@ -37,7 +38,8 @@ def danger(call: Call, scene: Scene) -> Harm | None:
     if folder != git.cwd:
         leading = replace(git.globals, given=[it for it in git.globals.given if it[0] != "-C"])
         git = replace(git, call=replace(call, cwd=str(folder)), globals=leading)
-    return _harm(GitCase(git, scene))
+    case = GitCase(git, scene)
+    return together(_harm(case), branches.rewound_before(case) if _discards_all(git) else None)
 
 
 def _harm(case: GitCase) -> Harm | None:
@@ -72,6 +74,10 @@ def _harm(case: GitCase) -> Harm | None:
             return stashes.dropping(case)
         case "branch" | "tag" | "update-ref":
             return branches.removing_refs(case)
+        case "fetch" if not options.has("--dry-run"):
+            specs = (it.partition(":")[2] for it in operands[1:] if forced or it.startswith("+"))
+            refs = [f"refs/heads/{it.removeprefix('refs/heads/')}" for it in specs if it and "*" not in it]
+            return branches.orphaning(case, refs, "") if refs else None
         case "worktree" if git.verb == "remove":
             return files.removing_worktree(case, forced)
         case "submodule" if git.verb in ("deinit", "update") and forced:
@@ -87,14 +93,23 @@ def _harm(case: GitCase) -> Harm | None:
 def _switching(case: GitCase) -> Harm | None:
     git, options, operands = case.git, case.git.options, case.git.options.operands
     paths = (git.after_dashes or files.paths_among(case, operands)) if git.action == "checkout" else []
-    if options.has("-b", "-B", "--orphan"):
+    forced = options.has(*FORCE, "--discard-changes")
+    # A branch wins over a folder of the same name.
+    maybe_branch = forced and len(paths) == 1 and not git.after_dashes
+    if options.has("-b", "-B", "--orphan") or (
+        maybe_branch and (not is_literal(git.verb) or case.repository.commit_id(git.verb))
+    ):
         paths = []
     start = "" if paths and paths == operands else git.verb
-    if paths or options.has("--pathspec-from-file") or options.has("-p", "--patch"):
+    if paths or options.has("--pathspec-from-file", "-p", "--patch"):
         return files.reverting(case, paths or [":/"], start)
-    forced = options.has(*FORCE, "--discard-changes")
-    if forced and (harm := files.discarding(case, source=start or "HEAD")):
-        return harm
-    for name in filter(None, options.values("-B", "-C", "--force-create")):
-        return branches.orphaning(case, [f"refs/heads/{name}"], start or "HEAD")
-    return None
+    reset = [f"refs/heads/{it}" for it in options.values("-B", "-C", "--force-create") if it]
+    return together(
+        files.discarding(case, source=start or "HEAD") if forced else None,
+        branches.orphaning(case, reset, start or "HEAD") if reset else None,
+    )
+
+
+def _discards_all(git: Command) -> bool:
+    everything = git.action in ("checkout", "restore") and bool({".", ":/"} & {*git.options.operands})
+    return (everything and not git.unstages) or (git.action == "reset" and git.options.has("--hard"))

@@ -13,6 +13,7 @@ from piplug_guard.concerns import Harm, Loss, losing
 from piplug_guard.deletes import ONLY_COPY
 from piplug_guard.git.case import FORCE, GitCase
 from piplug_guard.git.stashes import stashed_by_user
+from piplug_guard.repository import Change
 from piplug_guard.shell.calls import (
     FOUND,
     LISTED,
@@ -54,17 +55,34 @@ def discarding(case: GitCase, paths: Sequence[str] = (), source: str = "") -> Ha
     changes = repository.changes(*pathspecs(paths))
     # Git leaves a submodule's own files alone, unless it is told otherwise.
     deep = case.git.action == "rm" or case.git.options.has("--recurse-submodules")
+    staged_too = source or any(it.unstages for it in case.scene.earlier_git)
     hit = [
         it
         for it in changes
-        if it.kind == "tracked" and (source or it.unstaged) and (deep or not it.path.is_dir())
+        if it.kind == "tracked" and (staged_too or it.unstaged) and (deep or not it.path.is_dir())
     ]
     if source not in ("", "HEAD") and any(it.kind != "tracked" for it in changes):
         incoming = repository.tree(source)
         hit += [it for it in changes if it.kind != "tracked" and it.path in incoming]
+    if source:
+        added = _just_added(case)
+        hit += [it for it in changes if it.kind == "untracked" and it in added]
     return losing(
         DISCARDS, [*case.unsaved.among(repository, hit, source or "HEAD"), *_unstashed(case, paths)]
     )
+
+
+def _just_added(case: GitCase) -> set[Change]:
+    """Files that the command has by then told git to track, so that a reset deletes them."""
+    adds = (
+        it for it in case.scene.earlier_git if it.action == "add" and not it.options.has("-u", "--update")
+    )
+    return {
+        change
+        for git in adds
+        if is_literal(str(git.cwd)) and git.cwd.is_dir()
+        for change in case.scene.repository(git).changes(*pathspecs(git.options.operands))
+    }
 
 
 def _unstashed(case: GitCase, paths: Sequence[str]) -> list[Loss]:
@@ -97,7 +115,15 @@ def cleaning(case: GitCase) -> Harm | None:
     names = (it.removeprefix("Would remove ") for it in listed.lines if it.startswith("Would remove "))
     here = case.repository.cwd.resolve()
     paths = (here / (ast.literal_eval(it) if it[0] == '"' else it) for it in names)
-    return losing(ONLY_COPY, case.unsaved.at(Path(os.path.normpath(it)) for it in paths))
+    doomed = [Path(os.path.normpath(it)) for it in paths]
+    # What the command has just moved or unstaged is untracked by then.
+    doomed += [source for source, target in case.scene.moves if target.is_relative_to(here)]
+    if unstaging := [it for it in case.scene.earlier_git if it.unstages]:
+        tracked = (it for it in case.repository.changes(*pathspecs(options.operands) or ["."]) if it.staged)
+        doomed += [it.path for it in tracked if not it.base and any(git.action != "rm" for git in unstaging)]
+        for git in (it for it in unstaging if it.action == "rm"):
+            doomed += [it.path for it in case.scene.repository(git).changes(*pathspecs(git.options.operands))]
+    return losing(ONLY_COPY, case.unsaved.at(doomed))
 
 
 def removing_worktree(case: GitCase, forced: bool) -> Harm | None:

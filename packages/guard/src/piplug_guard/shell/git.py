@@ -59,6 +59,19 @@ class Command:
         return words[words.index("--") + 1 :] if "--" in words else None
 
     @property
+    def rewinds(self) -> bool:
+        """Whether it moves the branch to another commit."""
+        names_files = self.options.operands[1:] or self.after_dashes or os.path.lexists(self.cwd / self.verb)
+        return self.action == "reset" and self.verb != "HEAD" and not names_files
+
+    @property
+    def unstages(self) -> bool:
+        """Whether it takes changes out of the index, and leaves them in the files."""
+        if self.action == "reset":
+            return not self.options.has("--hard", "--soft")
+        return self.action in ("restore", "rm") and self.options.has("-S", "--staged", "--cached")
+
+    @property
     def unstashes(self) -> bool:
         return self.action == "stash" and self.verb in ("pop", "apply", "branch")
 

@@ -16,7 +16,7 @@ _SHELL_SETUP = re.compile(
 )
 SETUP = f"{UNKNOWN}setup"
 DOWNLOAD = f"{UNKNOWN}download"
-_NAMING = ("merge-base", "describe", "symbolic-ref")
+_NAMING = ("merge-base", "describe", "rev-list", "symbolic-ref")
 _DOTENV = re.compile(r"(.*/)?\.env(\.\w+)*")
 
 
@@ -77,6 +77,9 @@ def output_of(call: Call) -> str:
 
 def _names_a_revision(options: Options) -> bool:
     action, *rest = options.operands or [""]
+    formats = options.values("--format", "--pretty")
+    if action == "log" and formats and formats[-1].removeprefix("format:") in ("%h", "%H"):
+        return not options.has("--name-only")
     return action in _NAMING or (action == "rev-parse" and bool(rest)) or options.has("--show-current")
 
 

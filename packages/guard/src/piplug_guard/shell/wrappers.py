@@ -168,6 +168,8 @@ def _each_input(call: Call) -> Iterator[Call | Script]:
         line = " ".join(words)
         line = line if "{}" in line else f"{line} {{}}"
         yield from (Script(line.replace("{}", shlex.quote(it) if words else it)) for it in items)
+    elif marks and items and words[:1] == ["rm"] and words[-1] == (marks[-1] or "{}"):
+        yield replace(call, words=[*words[:-1], *filter(None, items)], stdin="")
     elif words and marks:
         for item in filter(None, items or [UNKNOWN]):
             yield replace(call, words=[it.replace(marks[-1] or "{}", item) for it in words], stdin="")
