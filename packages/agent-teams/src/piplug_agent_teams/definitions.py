@@ -1,22 +1,23 @@
-"""An agent definition, and its form as Markdown with front matter."""
+"""A role's definition: its prompt, its model, and what a worker in that role may do."""
 
-import codecs
 import re
-from difflib import get_close_matches
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from piplug import PluginError, ThinkingLevel
 
-MAX_BYTES = 100_000
-MAX_FRONT_MATTER = 8_000
 RESERVED = ("leader", "user")
-_FENCED = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
+READERS = ["read", "grep", "find", "ls"]
+BUILT_IN_SOURCE = "built in"
+
+Action = Literal["allow", "ask", "deny"]
+Context = Literal["skills", "project-instructions", "user-instructions"]
 
 
 def checked_name(name: str) -> str:
+    """A worker's name."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9._-]{0,63}", name):
         raise PluginError(f'"{name[:80]}" is no name: use a letter, then up to 63 letters, digits, . _ or -.')
     if name.casefold() in RESERVED:
@@ -24,8 +25,25 @@ def checked_name(name: str) -> str:
     return name
 
 
-def _listed(value: object) -> object:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
+def role_name(written: str) -> str:
+    """Other tools take any text for a name, as in `Code Reviewer`. Here it is one word."""
+    return re.sub(r"[^\w./-]+", "-", written).strip("-./")[:128]
+
+
+def listed(value: object) -> object:
+    """Names with commas or spaces between them. `Bash(git diff:*)` is one name."""
+    if not isinstance(value, str):
+        return value
+    return re.findall(r"[^\s,;(\[\]\"']+(?: ?\([^)]*\)?)?", value)
+
+
+class Rule(BaseModel):
+    """What a worker may do with one tool, by patterns for the command, path or role that a call names."""
+
+    model_config = ConfigDict(frozen=True)
+
+    tool: str
+    patterns: dict[str, Action]
 
 
 class _Keys(BaseModel):
@@ -33,7 +51,7 @@ class _Keys(BaseModel):
 
     description: str | None = None
     prompt: str | None = None
-    tools: Annotated[list[str] | None, BeforeValidator(_listed)] = None
+    tools: Annotated[list[str] | None, BeforeValidator(listed)] = None
     model: str | None = None
     verify: str | None = None
     check: str | None = None
@@ -53,83 +71,29 @@ class Inline(_Keys):
 
 
 class Definition(_Keys):
+    """`tools`, `model` and `rules` are as their author wrote them, until `role_for` puts Pi's names there."""
+
     name: str
+    source: str = ""
+    aliases: tuple[str, ...] = ()
     thinking: ThinkingLevel | None = None
     max_turns: Annotated[int, Field(ge=1)] | None = None
-    source: str = ""
-    inherits_tools: bool = False
+    max_seconds: float | None = None
+    command_seconds: float | None = None
+    max_depth: int | None = None
+    fork: bool | None = None
+    """True makes a fork the default, and False forbids one."""
+    without: tuple[Context, ...] = ()
+    disallowed_tools: tuple[str, ...] = ()
+    extension_tools: Literal["all", "named", "none"] = "all"
+    rules: tuple[Rule, ...] = ()
+    advertised: bool = True
+    unusable: str = ""
+    """Why no worker can take this role."""
+    notes: tuple[str, ...] = ()
+    """Where a worker differs from what the file asks for."""
 
 
-_FRONT_MATTER = {
-    name.replace("_", ""): name
-    for name in Definition.model_fields
-    if name not in ("prompt", "source", "inherits_tools")
-}
-
-
-def parse(data: bytes, name: str, source: str) -> Definition:
-    """`name` counts unless the front matter gives one. A fault is a `PluginError` that names `source`."""
-    try:
-        if len(data) > MAX_BYTES:
-            raise ValueError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = re.sub(r"\r\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig"))
-        fenced = _FENCED.match(text)
-        if not fenced and text.lstrip().startswith("---"):
-            raise ValueError("the front matter has no closing ---")
-        keys = _front_matter(fenced[1], text.count("\n", 0, fenced.start(1))) if fenced else {}
-        body = text[fenced.end() if fenced else 0 :].strip()
-        definition = Definition.model_validate({"name": name, **keys, "prompt": body, "source": source})
-        checked_name(definition.name)
-        return definition
-    except UnicodeDecodeError:
-        raise PluginError(f"{source} is not Unicode text. Save it as UTF-8.") from None
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise PluginError(f"{source}: {fault['loc'][0]}: {fault['msg']}.") from None
-    except (ValueError, PluginError) as error:
-        raise PluginError(f"{source}: {str(error).rstrip('.')}.") from None
-
-
-def _front_matter(text: str, lines_before: int) -> dict[str, object]:
-    import yaml
-
-    if len(text) > MAX_FRONT_MATTER:
-        raise ValueError(f"the front matter is over the limit of {MAX_FRONT_MATTER:,} characters")
-    try:
-        # Every scalar stays text, so `check: true` is a command and `thinking: off` a level.
-        loader = yaml.BaseLoader(text.replace("\N{NO-BREAK SPACE}", " "))
-        document = loader.get_single_node()
-        if not isinstance(document, yaml.MappingNode | None):
-            raise ValueError("the front matter must hold lines such as `tools: read, grep`")
-        pairs = loader.construct_pairs(document, deep=True) if document else []
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        place = f"line {lines_before + mark.line + 1}" if mark else "the front matter"
-        cause = getattr(error, "problem", None) or getattr(error, "reason", "it is nested too deeply")
-        raise ValueError(f"{place} is not valid YAML ({cause}). A value with a colon needs quotes") from None
-    keys: dict[str, object] = {}
-    for key, value in pairs:
-        spelling = re.sub(r"[-_ ]", "", key).casefold() if isinstance(key, str) else ""
-        if name := _FRONT_MATTER.get(spelling):
-            if name in keys:
-                raise ValueError(f"{key} is given twice")
-            if value not in ("", "~", "null"):
-                keys[name] = value
-        # Other keys may be another program's.
-        elif near := get_close_matches(spelling, _FRONT_MATTER, 1, 0.85):
-            raise ValueError(f'"{key}" is not a key; "{to_camel(_FRONT_MATTER[near[0]])}" is')
-    return keys
-
-
-def render(definition: Definition) -> str:
-    import yaml
-
-    keys = definition.model_dump(by_alias=True, exclude_none=True, include=set(_FRONT_MATTER.values()))
-    return f"---\n{yaml.safe_dump(keys, sort_keys=False)}---\n\n{definition.prompt or ''}\n"
-
-
-READERS = ["read", "grep", "find", "ls"]
 BUILT_IN = (
     Definition(
         name="scout",
@@ -138,15 +102,26 @@ BUILT_IN = (
         "numbers. Say what you could not confirm.",
         tools=[*READERS, "bash"],
         read_only=True,
-        source="built in",
+        source=BUILT_IN_SOURCE,
+    ),
+    Definition(
+        name="researcher",
+        description="Answers a question about a library or a repository, with sources",
+        prompt="You are a researcher. Answer the question from the library's or repository's own source, "
+        "tests and docs, and not from memory. First find which version the project uses, and read the "
+        "installed copy if there is one, as in node_modules, site-packages or vendor. Use the web tools, if "
+        "you have any, for what is not on this machine. Give the answer first, then the version and the "
+        "evidence: paths with line numbers, or addresses. Say what you inferred or could not confirm.",
+        tools=[*READERS, "bash", "WebSearch", "WebFetch"],
+        read_only=True,
+        source=BUILT_IN_SOURCE,
     ),
     Definition(
         name="worker",
         description="Makes a change and tests it",
         prompt="Make the change that was asked for, and no other. Test it. Report what you changed and what "
         "you ran.",
-        inherits_tools=True,
-        source="built in",
+        source=BUILT_IN_SOURCE,
     ),
     Definition(
         name="reviewer",
@@ -156,6 +131,6 @@ BUILT_IN = (
         "and whether it blocks delivery.",
         tools=[*READERS, "bash"],
         read_only=True,
-        source="built in",
+        source=BUILT_IN_SOURCE,
     ),
 )

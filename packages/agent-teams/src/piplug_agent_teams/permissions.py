@@ -1,15 +1,18 @@
 """From what a call asks for to the role that a worker is granted, which is never more than its boss has."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from piplug import PluginError, Session, ToolInfo
-from piplug_agent_teams import prompts
-from piplug_agent_teams.definitions import READERS, Definition, Inline, checked_name
+from piplug import Model, PluginError, Session, ThinkingLevel, ToolInfo, one_line
+from piplug.events import Block, ToolCall
+from piplug.readonly import as_written
+from piplug_agent_teams import model_names, role_list, rules
+from piplug_agent_teams.definitions import READERS, Definition, Inline, checked_name, role_name
+from piplug_agent_teams.grants import Offer, grant, inherits_all
 from piplug_agent_teams.roles import Roles
-from piplug_agent_teams.roster import Worker
+from piplug_agent_teams.roster import Roster, Worker
 
-TEAM_TOOLS = ("work", "agent_event")
+_INHERIT = ("inherit", "default")
 
 
 @dataclass(frozen=True)
@@ -22,55 +25,111 @@ class Wanted:
 
 
 def grantable(tools: Sequence[ToolInfo], boss: Worker | None) -> list[str]:
-    """Pi's reading tools are always on offer, though most of them start switched off."""
+    """Pi's reading tools are always on offer, though most of them start switched off. So are MCP tools."""
     limit = boss.member.role.tools if boss else None
-    usable = [it.name for it in tools if it.active or it.name in READERS]
+    usable = [it.name for it in tools if it.active or it.name in READERS or it.name.startswith("mcp__")]
     return [name for name in usable if limit is None or name in limit]
-
-
-def granted(
-    listed: Sequence[str], tools: Sequence[ToolInfo], boss: Worker | None, notes: list[str]
-) -> list[str]:
-    allowed = grantable(tools, boss)
-    spellings = {name.casefold(): name for name in [*READERS, "bash", *(it.name for it in tools)]}
-    if unknown := [name for name in listed if name.casefold() not in spellings]:
-        raise PluginError(f"There is no tool called {unknown[0][:80]}. Choose from: {', '.join(allowed)}.")
-    wanted = [spellings[name.casefold()] for name in listed]
-    if lacking := [name for name in wanted if name not in allowed]:
-        notes.append(f"It does not get {', '.join(lacking)}, which you do not have.")
-    if not listed:
-        notes.append(prompts.NO_TOOLS)
-    return [name for name in dict.fromkeys([*wanted, *TEAM_TOOLS]) if name in allowed]
 
 
 async def role_for(
     pi: Session, roles: Roles, wanted: Wanted, boss: Worker | None, notes: list[str]
 ) -> Definition:
     """Its `model` is the call's or the definition's; None leaves the choice to the team's default."""
-    name, given = checked_name(wanted.role or wanted.name), wanted.definition
+    name, given = role_name(wanted.role or wanted.name), wanted.definition
     if given and given.persist and boss:
         raise PluginError("Only the leader can save a definition. Leave out persist.")
-    inline = Definition(name=name, source="this session", **given.model_dump()) if given else None
-    found = await roles.find(name, notes, inline)
+    inline = (
+        Definition(name=checked_name(name), source="this session", **given.model_dump()) if given else None
+    )
+    found = await roles.find(name, notes, inline, aliases=bool(wanted.role))
     if found is None and wanted.role:
-        known = ", ".join(it.name for it in await roles.known())
-        raise PluginError(" ".join([f"There is no role called {name}. There are: {known}.", *notes]))
-    role = found or Definition(name=name, inherits_tools=True)
-    tools = boss.member.role.tools if boss else None
-    if not role.inherits_tools:
-        tools = granted(role.tools or (), await pi.tools(), boss, notes)
-    model = wanted.model or role.model
-    if model and model.casefold() == "inherit":
-        model = str(await pi.model())
-    elif model:
-        model = str(await pi.find_model(model))
+        raise PluginError(" ".join([role_list.unknown(name, await roles.known()), *notes]))
+    role = found or Definition(name=name)
+    if role.unusable:
+        other = "Choose another role, or none." if wanted.role else "Give the worker another name."
+        raise PluginError(f"The role {role.name} in {role.source} cannot be used: {role.unusable}. {other}")
+    notes += role.notes
+    model, level = await _model(pi, role, wanted, notes)
+    granted = await _limited(pi, role, boss, notes)
     if given and inline and found is inline and not boss:
         await roles.keep(inline, given, notes)
-    return role.model_copy(
-        update={
-            "tools": tools,
-            "model": model,
-            "worktree": role.worktree or wanted.worktree,
-            "read_only": role.read_only or (boss and boss.member.role.read_only),
-        }
-    )
+    chosen = {"model": model and str(model), "thinking": level or role.thinking}
+    return granted.model_copy(update={**chosen, "worktree": role.worktree or wanted.worktree, "notes": ()})
+
+
+async def _limited(pi: Session, role: Definition, boss: Worker | None, notes: list[str]) -> Definition:
+    above, depth = (boss.member.role, boss.member.depth + 1) if boss else (None, 1)
+    if above:
+        depths = [it for it in (role.max_depth, above.max_depth) if it is not None]
+        bounds = {"read_only": role.read_only or above.read_only, "max_depth": min(depths, default=None)}
+        role = role.model_copy(update=bounds)
+    if inherits_all(role, depth):
+        return role.model_copy(update={"tools": above and above.tools})
+    tools = await pi.tools()
+    inherited = above.tools if above and above.tools is not None else [it.name for it in tools if it.active]
+    given = grant(role, Offer(inherited, grantable(tools, boss), [it.name for it in tools]), depth)
+    notes += given.notes
+    return role.model_copy(update={"tools": given.tools, "rules": tuple(given.rules)})
+
+
+async def _model(
+    pi: Session, role: Definition, wanted: Wanted, notes: list[str]
+) -> tuple[Model | None, ThinkingLevel | None]:
+    """A file may name a model that this user lacks, and still has to work. A call can be put right."""
+    if not (written := wanted.model or role.model):
+        return None, None
+    models, current = await pi.models(), await pi.model()
+    name, level = model_names.split_level(written, models)
+    if name.casefold() in _INHERIT:
+        return current, level
+    if model := model_names.resolve(name, models, current):
+        return model, level
+    # One provider's id, given in full, is no guess.
+    named = [it for it in models if it.id.casefold() == name.casefold()]
+    if len(named) == 1:
+        return named[0], level
+    if (wanted.model or role.source == "this session") and not name.isalpha():
+        return await pi.find_model(name), level
+    notes.append(f"You have no model like {one_line(name)[:80]}, so it runs on {current}.")
+    return current, level
+
+
+def forks(role: Definition, asked: bool, notes: list[str]) -> bool:
+    if asked and role.fork is False:
+        notes.append("Its definition keeps it apart from this conversation, so it knows only its task.")
+    return asked if role.fork is None else role.fork
+
+
+def has_rules(role: Definition) -> bool:
+    """Whether its calls have to go through `judge`."""
+    return bool(role.rules or role.command_seconds)
+
+
+def _roles_over(roster: Roster, pi: Session) -> Iterator[Definition]:
+    child = pi.child
+    while child:
+        if worker := roster.behind(child):
+            yield worker.member.role
+        child = child.parent
+
+
+async def judge(roster: Roster, pi: Session, call: ToolCall) -> Block | None:
+    """A role's patterns bind its worker, and whatever that starts."""
+    tool, arguments = call.tool_name, call.input
+    if tool == "bash":
+        arguments = {**arguments, "command": as_written(call)}
+    for role in _roles_over(roster, pi):
+        if tool == "bash" and role.command_seconds:
+            call.input["timeout"] = min(
+                call.input.get("timeout") or role.command_seconds, role.command_seconds
+            )
+        action = rules.decide(role.rules, tool, arguments, pi.cwd)
+        if action == "deny":
+            return Block(rules.refusal(role, tool))
+        question = f"The role {role.name} asks before this:\n{rules.subject_of(tool, arguments)}"
+        if action == "ask" and not await pi.ui.confirm(f"Allow {tool}?", question):
+            who = "The user did not allow it" if pi.has_ui else "There is no user to ask"
+            return Block(
+                f"This call needs the user's consent. {who}. Do without it, and say so in your result."
+            )
+    return None
