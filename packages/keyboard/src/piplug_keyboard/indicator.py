@@ -41,6 +41,7 @@ class Indicator:
         self._changed = asyncio.Event()
         self._follower: asyncio.Task[None] | None = None
         self._key_waiter: asyncio.Task[None] | None = None
+        self._work_watcher: asyncio.Task[None] | None = None
 
     async def connect(self, pi: Session) -> bool:
         """Look for a keyboard, and say whether there is one to keep informed."""
@@ -51,6 +52,9 @@ class Indicator:
             boards = await _on_device_thread(lambda: find_boards(load_hid()))
             self._connected = any(board.matches(settings.device) for board in boards)
             self.activity.running = self._connected and not await pi.is_idle()
+        if self._connected:
+            self.activity.background = pi.background.busy
+            self._work_watcher = self._work_watcher or pi.start_task(self._watch_work(pi))
         # A Pi that crashed may have left its colour behind.
         if self._connected or (shared_folder() / STATE_FILE).exists():
             self._update(pi)
@@ -133,6 +137,13 @@ class Indicator:
             if problem not in known:
                 await self._warned.set(pi, Warned(problems=[*known, problem]))
                 await pi.ui.notify(problem, "warning")
+
+    async def _watch_work(self, pi: Session) -> None:
+        while True:
+            if self._connected and self.activity.background != pi.background.busy:
+                with self.changing(pi) as activity:
+                    activity.background = pi.background.busy
+            await pi.background.changed()
 
     async def _clear_on_key(self, pi: Session) -> None:
         await pi.ui.wait_for_key()

@@ -34,6 +34,8 @@ def parse_state(name: str) -> State:
 @dataclass
 class Activity:
     running: bool = False
+    background: bool = False
+    """Whether work goes on while the model is idle."""
     asking: bool = False
     failing: bool = False
     """Whether the run would end in an error if it settled now."""
@@ -51,4 +53,6 @@ class Activity:
     def state(self) -> State:
         if self.asking and self.unseen is not State.ERROR:
             return State.APPROVAL
+        if self.background and self.unseen is not State.ERROR:
+            return State.THINKING
         return self.unseen or (State.THINKING if self.running else State.IDLE)

@@ -68,6 +68,11 @@ class Watch:
             self._present = False
 
     async def _tell_end(self, pi: Session, seconds: float) -> None:
+        # The result of background work starts another run, which cancels this. A failure is news at once.
+        if pi.background.busy and not self.failed:
+            waiting_since = time.monotonic()
+            await pi.background.wait()
+            seconds += time.monotonic() - waiting_since
         await asyncio.sleep(GRACE)
         await pi.wait_until_idle()
         self._began = self._ending = None

@@ -146,9 +146,15 @@ async def show(pi: Session, recap: Recap | None) -> None:
 async def write_when_due(pi: Session, earlier: asyncio.Task[None] | None) -> None:
     if earlier:  # one that the user asked for during the run
         await earlier
+    await pi.background.wait()
     if not (options := settings.get(pi)).auto_recap:
         await pi.wait_until_away(options.idle / 1_000)
-    if settings.get(pi).enabled and not await writer.is_current(pi, await writer.recaps.last(pi)):
+        await pi.background.wait()
+    if (
+        settings.get(pi).enabled
+        and await pi.is_idle()
+        and not await writer.is_current(pi, await writer.recaps.last(pi))
+    ):
         await write(pi, asked=False)
 
 

@@ -15,13 +15,14 @@ from piplug.events import (
     SessionStart,
     SessionTree,
 )
-from piplug.messages import AssistantMessage
 from piplug.views import as_text
 from piplug_todo import views
 from piplug_todo.items import MAX_ITEMS, Todos
 from piplug_todo.prompts import COMPACTED, EDITED, FILLED, REMINDER, note
 from piplug_todo.settings import TodoSettings
+from piplug_todo.stopping import stopped_short
 
+_LOOK_BACK = 200
 _MARKER = re.compile(r"^\s*(?:[-*+•]|\d+[.)])\s+(?:\[ \]\s+)?")
 
 
@@ -92,11 +93,11 @@ async def todo(
 
 @plugin.hook(enabled=False)
 async def finishing(pi: Session, event: AgentBeforeSettle) -> KeepGoing | None:
-    if event.outcome != "completed" or not settings.get(pi).remind:
+    if event.outcome != "completed" or pi.background.busy or not settings.get(pi).remind:
         return None
-    # A tool that ends the run, as for the review of a plan, means the user to go next.
-    replies = [entry.message for entry in await pi.history(last=1, roles=["assistant"])]
-    if not any(isinstance(it, AssistantMessage) and it.stop_reason == "stop" for it in replies):
+    asked = await pi.history(last=1, roles=["user"])
+    since = await pi.history(last=_LOOK_BACK, after=asked[0].id if asked else None, roles=["assistant"])
+    if not stopped_short([entry.message for entry in [*asked, *since]]):
         return None
     now = await current(pi)
     if not (now.unfinished and await claim_turn(pi)):

@@ -12,6 +12,7 @@ from piplug._plugin.output import cut
 from piplug._plugin.pinned import PinnedText
 from piplug._plugin.plugin import Plugin
 from piplug._plugin.topics import Topic
+from piplug._session.background import Background, Work
 from piplug._session.session import Session
 from piplug._session.stores import Entries, Flag, Memory, State
 from piplug._session.tools import ToolOutput
@@ -25,6 +26,7 @@ from piplug.events._answers import Block
 __all__ = [
     "UI",
     "AnyCase",
+    "Background",
     "Block",
     "Command",
     "Completion",
@@ -54,6 +56,7 @@ __all__ = [
     "ToolOutput",
     "Topic",
     "Totals",
+    "Work",
     "create_file",
     "cut",
     "one_line",

@@ -32,6 +32,7 @@ export interface Operations {
   newSession: { args: { content: (TextContent | ImageContent)[]; name: string | null }; result: void; part: never };
   isIdle: { args: Record<never, never>; result: boolean; part: never };
   waitUntilIdle: { args: Record<never, never>; result: void; part: never };
+  declareWork: { args: { lines: string[]; busy: boolean }; result: void; part: never };
   abort: { args: Record<never, never>; result: void; part: never };
   compact: { args: { instructions: string | null }; result: void; part: never };
   quit: { args: Record<never, never>; result: void; part: never };
@@ -45,7 +46,7 @@ export interface Operations {
   thinking: { args: Record<never, never>; result: ThinkingLevel; part: never };
   thinkingLevels: { args: Record<never, never>; result: ThinkingLevel[]; part: never };
   setThinking: { args: { level: ThinkingLevel }; result: ThinkingLevel; part: never };
-  spawn: { args: { id: string; plugin: string; name: string; parent: string | null; fork: boolean; history: Message[]; cwd: string; model: ModelName | null; thinking: ThinkingLevel | null; system: string; tools: string[] | null; hooks: string[] }; result: StartedChild; part: never };
+  spawn: { args: { id: string; plugin: string; name: string; parent: string | null; fork: boolean; history: Message[]; cwd: string; model: ModelName | null; thinking: ThinkingLevel | null; system: string; tools: string[] | null; hooks: string[]; without: Inherited[] }; result: StartedChild; part: never };
   promptChild: { args: { id: string; text: string; images: ImageContent[]; maxTurns: number | null; maxCost: number | null }; result: Outcome; part: never };
   steerChild: { args: { id: string; text: string; deliverAs: Delivery }; result: boolean; part: never };
   abortChild: { args: { id: string }; result: void; part: never };
@@ -177,6 +178,7 @@ export interface HookEntry {
   restores: boolean;
   hasUi: boolean;
   textOnlyModel: boolean;
+  ifExists: string[] | null;
 }
 
 export interface HookReply {
@@ -188,6 +190,8 @@ export interface ImageRef {
   type: "imageRef";
   id: string;
 }
+
+export type Inherited = "skills" | "project-instructions" | "user-instructions";
 
 export interface LastReply {
   usage: Usage;

@@ -19,6 +19,7 @@ from piplug._wire.protocol.shapes import HookEntry, HookReply
 from piplug.events import (
     ContextMessages,
     Event,
+    PromptSection,
     SessionBeforeFork,
     SessionBeforeSwitch,
     SessionShutdown,
@@ -47,6 +48,9 @@ class HookOptions(TypedDict, total=False):
     restores: bool
     """For `SessionStart`: only if the branch has entries of the plugin's, or one of its flags was typed.
     Otherwise Pi need not wait for Python to learn that the plugin's hooks are still off."""
+    if_exists: Sequence[str]
+    """For `PromptSection`: only if one of these paths exists, so that Pi need not wait for Python otherwise.
+    One may start with `~` or `$VARIABLE`. A relative one is looked for in the working folder and above."""
     enabled: bool
     """Whether each session starts with the hook on. True by default."""
     full: bool
@@ -102,6 +106,7 @@ class Hook:
             "hasImage": options.get("has_image", False),
             "restores": options.get("restores", False),
             "hasUi": options.get("has_ui", False),
+            "ifExists": options.get("if_exists"),
             "textOnlyModel": options.get("text_only_model", False),
         }
 
@@ -149,6 +154,10 @@ def _check_options(name: str, event: type[Event], options: HookOptions) -> None:
         raise PluginError(f"{name}: `tools` filters only the events of tools.")
     if "restores" in options and not issubclass(event, SessionStart):
         raise PluginError(f"{name}: `restores` is only for SessionStart.")
+    if "if_exists" in options and (
+        isinstance(options["if_exists"], str) or not issubclass(event, PromptSection)
+    ):
+        raise PluginError(f"{name}: `if_exists` takes a list of paths, and is only for PromptSection.")
     has_text = issubclass(event, ContextMessages) or event.model_fields.keys() & {"text", "prompt", "command"}
     if "contains" in options and not has_text:
         raise PluginError(

@@ -10,6 +10,7 @@ from piplug._base.models import Model, ThinkingLevel, resolve_model
 from piplug._base.setup import Setup
 from piplug._base.text import one_line, plain
 from piplug._base.threads import handler_thread, methods_wait_in_def, on_loop
+from piplug._session.background import Background
 from piplug._session.ui import UI
 from piplug._wire import protocol
 from piplug._wire.connection import Connection
@@ -46,6 +47,8 @@ class Session:
         """The child agent whose tool call or request this handler is for. Then `cwd`, `model`, `abort`
         and dialogs are the child's. Everything else, state and messages included, is still the leader's."""
         self.ui = UI(self._display)
+        self.background = Background(connection, plugin)
+        """Work that goes on while the model is idle: this plugin's, to declare, and everyone's, to see."""
 
     @property
     def id(self) -> str:

@@ -16,11 +16,12 @@ from piplug._base.threads import methods_wait_in_def, waits_in_def
 from piplug._session.session import Session, open_children
 from piplug._wire import protocol
 from piplug._wire.protocol.records import Outcome
-from piplug._wire.protocol.shapes import Delivery
+from piplug._wire.protocol.shapes import Delivery, Inherited
 from piplug.agents._processes import SWEEPER
 from piplug.messages import Content, ImagePart, Message, TextPart, parts
 
 if TYPE_CHECKING:
+    from piplug._plugin.hooks import Hook
     from piplug.readonly import ReadOnly
 
 MAX_CHILDREN = 256
@@ -174,12 +175,15 @@ async def spawn(
     cwd: Path | None = None,
     read_only: "ReadOnly | None" = None,
     history: Sequence[Message] = (),
+    gates: "Sequence[Hook]" = (),
+    without: Sequence[Inherited] = (),
 ) -> Child:
     """An idle child of `pi`'s agent, with that agent's model, tools and folder unless others are given.
 
     A `fork` starts from the conversation so far and repeats its requests, so the provider's cache serves
     it; `system` then leads its first prompt instead of joining the system prompt. `history` is what an
-    earlier child said and was told, to go on from.
+    earlier child said and was told, to go on from. `gates` are on for this child and its own, even while
+    they are off for the leader. `without` keeps skills or `AGENTS.md` files out of a new system prompt.
     """
     children = open_children(pi._connection)
     if len(children) >= MAX_CHILDREN:
@@ -204,7 +208,8 @@ async def spawn(
             thinking=thinking,
             system="" if fork else system,
             tools=tools,
-            hooks=[hook.key for hook in read_only._hooks] if read_only else [],
+            hooks=[hook.key for hook in (*gates, *(read_only._hooks if read_only else ()))],
+            without=without,
         )
     except PiError:
         del children[child.id]

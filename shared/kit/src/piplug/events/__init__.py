@@ -28,6 +28,7 @@ from piplug.events._answers import ReplacePayload as ReplacePayload
 from piplug.events._answers import ReplaceResult as ReplaceResult
 from piplug.events._answers import Resources as Resources
 from piplug.events._answers import Rewrite as Rewrite
+from piplug.events._answers import Section as Section
 from piplug.events._answers import Trust as Trust
 from piplug.messages import (
     CustomMessage,
@@ -364,6 +365,15 @@ class ContextMessages(Event):
 
     answers = (Rewrite,)
     messages: list[ContextMessage]
+
+
+class PromptSection(Event):
+    """The kit's own: the plugin may add one section to the system prompt, before a session's first request.
+
+    The session keeps the answer, also across a resume and compactions, so the provider's cache holds.
+    """
+
+    answers = (Section,)
 
 
 class BeforeProviderRequest(Event):

@@ -125,6 +125,16 @@ class PrepareRun(Answer):
 
 
 @dataclass(frozen=True)
+class Section(Answer):
+    """Add this to the system prompt, under the plugin's name, for the whole session."""
+
+    text: str
+
+    def _for_pi(self) -> Json:
+        return {"text": self.text}
+
+
+@dataclass(frozen=True)
 class KeepGoing(Answer):
     """Ask the model once more. It needs something to answer, so `pi.add_message` first."""
 

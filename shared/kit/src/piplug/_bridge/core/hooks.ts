@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { childOf } from "../pi/internals.ts";
+import { addSection } from "../pi/sections.ts";
 import type { HookEntry, PluginEntry } from "../protocol.gen.ts";
 import type { Connection } from "./connection.ts";
 import { type Host, HostError, messageOf, shared } from "./host.ts";
@@ -41,8 +42,12 @@ interface Delivery {
 
 /** These are delivered by `restore`, `finish` and the entry point. */
 const LIFECYCLE = ["session_start", "session_shutdown", "project_trust"];
-/** The kit's own event, which stands on Pi's `context` and `session_before_compact`. */
-const PER_MESSAGE = "context_messages";
+const [PER_MESSAGE, SECTION] = ["context_messages", "prompt_section"];
+/** The kit's own events, and those of Pi's that raise them. */
+const STANDS_ON: Record<string, string[]> = {
+  [PER_MESSAGE]: ["context", "session_before_compact"],
+  [SECTION]: ["before_agent_start"],
+};
 /** How long quitting waits for Python to start and for watchers. Shutdown hooks go ahead after half of it. */
 const PATIENCE = 2_000;
 
@@ -158,7 +163,7 @@ export class Hooks {
     this.subscriptions = this.all
       .filter((hook) => !LIFECYCLE.includes(hook.event) && this.isOn(hook))
       .flatMap((hook) => {
-        const names = hook.event === PER_MESSAGE ? ["context", "session_before_compact"] : [hook.event];
+        const names = STANDS_ON[hook.event] ?? [hook.event];
         return names.map((name) =>
           (this.uses.pi.on as unknown as Listen)(name, (event, ctx) => this.handle(hook, event, ctx)),
         );
@@ -167,6 +172,7 @@ export class Hooks {
 
   private handle(hook: OwnedHook, event: Event, ctx: ExtensionContext): Promise<unknown> | undefined {
     if (!suits(hook, ctx)) return;
+    if (hook.event === SECTION) return addSection(hook, event, ctx, () => this.deliver(hook, {}, origin(event, ctx)));
     if (hook.event === PER_MESSAGE) {
       const how = { ...origin(event, ctx), noAnswer: {} };
       return this.uses.rewrite(hook, event, async (messages) =>

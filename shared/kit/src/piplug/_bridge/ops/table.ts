@@ -4,6 +4,7 @@ import type { Parts, Services } from "../core/session.ts";
 import type { Handlers } from "../core/wire.ts";
 import { showTitlesInTree } from "../pi/tree.ts";
 import { Trust } from "../pi/trust.ts";
+import { Background } from "./background.ts";
 import { Children } from "./children.ts";
 import { conversationHandlers } from "./conversation.ts";
 import { Images } from "./images.ts";
@@ -15,6 +16,7 @@ export function startServices(parts: Parts): Services {
   const { ctx, hooks, registry } = parts;
   const ui = new UI(parts);
   const children = new Children(parts);
+  const background = new Background(parts);
   const trust = new Trust(ctx);
   const stored = () =>
     ctx.sessionManager.getBranch().map((entry) => (entry.type === "message" ? entry.message : entry));
@@ -32,6 +34,7 @@ export function startServices(parts: Parts): Services {
       rewrites.reset(key);
       hooks.switch(key, on);
     },
+    declareWork: (work) => background.declare(work),
     recall: ({ key, lasts }) => shared.memory[lasts].get(key),
     remember: ({ key, lasts, value }) => void shared.memory[lasts].set(key, value),
     trustDecision: () => trust.decision(),
@@ -46,10 +49,12 @@ export function startServices(parts: Parts): Services {
     rewrite: rewrites.apply,
     hostEnded() {
       ui.clear();
+      background.clear();
       children.closeAll();
     },
     close() {
       ui.close();
+      background.clear();
       children.closeAll();
     },
   };

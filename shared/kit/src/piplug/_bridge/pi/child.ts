@@ -1,4 +1,5 @@
 // A child agent: a session of Pi's SDK, in Pi's process.
+import { dirname, resolve } from "node:path";
 import {
   type Api,
   cleanupSessionResources,
@@ -17,6 +18,7 @@ import {
   type ExtensionContext,
   type ExtensionEvent,
   type ExtensionUIContext,
+  getAgentDir,
   type ResourceLoader,
 } from "@earendil-works/pi-coding-agent";
 import { Binding, type Rules } from "./binding.ts";
@@ -36,6 +38,7 @@ export interface Plan {
   model?: Model<Api>;
   thinking: AgentSession["thinkingLevel"] | null;
   system: string;
+  without: ("skills" | "project-instructions" | "user-instructions")[];
   rules: Rules;
   ui: ExtensionUIContext;
   onUsage(spent: { provider: string; model: string; usage: Usage }): void;
@@ -58,6 +61,8 @@ type Relays = { [Type in ExtensionEvent["type"]]?: ((event: Extract<ExtensionEve
 export class Child {
   /** Whether it may have left processes behind. */
   ranShell = false;
+  /** The latest update of each running tool. A command that has gone quiet sends a new watcher none. */
+  private readonly progress = new Map<string, AgentSessionEvent>();
 
   private constructor(
     private readonly id: string,
@@ -113,6 +118,8 @@ export class Child {
     const child = new Child(id, rules, agent);
     agent.subscribe((event) => {
       child.ranShell ||= event.type === "tool_execution_start" && event.toolName === "bash";
+      if (event.type === "tool_execution_update") child.progress.set(event.toolCallId, event);
+      if (event.type === "tool_execution_end") child.progress.delete(event.toolCallId);
       const spent =
         event.type === "message_end" ? event.message : event.type === "compaction_end" ? event.result : undefined;
       const { usage, ...by } = (spent ?? {}) as { usage?: Usage; provider?: string; model?: string };
@@ -195,6 +202,7 @@ export class Child {
 
   /** A compaction comes as a message too, so that the messages alone are a history to go on from. */
   watch(listener: (event: AgentSessionEvent) => void): () => void {
+    for (const event of this.progress.values()) listener(event);
     return this.agent.subscribe((event) => {
       const message = event.type === "compaction_end" && event.result && checkpoint(this.agent);
       if (message) listener({ type: "message_end", message });
@@ -262,8 +270,14 @@ function resources(loader: ResourceLoader, plan: Plan, binding: Binding, pinned:
   };
   const loaded = { extensions: [extension], errors: [], runtime: createExtensionRuntime() };
   const appended = [...loader.getAppendSystemPrompt(), ...(plan.system ? [plan.system] : [])];
+  const isInherited = ({ path }: { path: string }) =>
+    !plan.without.includes(dirname(path) === resolve(getAgentDir()) ? "user-instructions" : "project-instructions");
   return Object.create(loader, {
     getExtensions: { value: () => loaded },
     getAppendSystemPrompt: { value: () => appended },
+    getSkills: {
+      value: () => (plan.without.includes("skills") ? { skills: [], diagnostics: [] } : loader.getSkills()),
+    },
+    getAgentsFiles: { value: () => ({ agentsFiles: loader.getAgentsFiles().agentsFiles.filter(isInherited) }) },
   });
 }

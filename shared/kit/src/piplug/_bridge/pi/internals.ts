@@ -97,6 +97,8 @@ const FEATURES = {
       "sessionManager.getCwd",
       "resourceLoader.getExtensions",
       "resourceLoader.getAppendSystemPrompt",
+      "resourceLoader.getSkills",
+      "resourceLoader.getAgentsFiles",
       "extensionRunner.emit",
       "extensionRunner.emitContext",
       "extensionRunner.emitMessageEnd",
@@ -160,6 +162,16 @@ const FEATURES = {
   clashes: {
     for: "sharing a flag with another extension",
     exports: ["sdk.DefaultResourceLoader.prototype.detectExtensionConflicts"],
+  },
+  leaving: {
+    for: "asking before quitting or /reload ends background work",
+    exports: ["sdk.InteractiveMode.prototype.shutdown", "sdk.InteractiveMode.prototype.handleReloadCommand"],
+  },
+  holding: { for: "waiting for background work in print mode", agent: ["prompt", "messages"] },
+  sections: {
+    for: "plugins' parts of the system prompt",
+    agent: ["messages"],
+    exports: ["ai.getCurrentSystemMessage"],
   },
   keys: { for: "noticing that you are away", exports: ["tui.StdinBuffer", "tui.parseKey"] },
   tree: { for: "titles in /tree", exports: ["sdk.TreeSelectorComponent.prototype.getTreeList"] },
@@ -239,6 +251,7 @@ export const OWN_FLAG = Symbol.for("piplug.flag");
 /** On a `ctx`, the id of the child that it stands for. */
 export const CHILD = Symbol.for("piplug.child");
 const TAPS = Symbol.for("piplug.taps");
+const HOLD = Symbol.for("piplug.hold");
 const ATTACHED = Symbol.for("piplug.attached");
 
 /** A system prompt that a hook puts in place of Pi's is in no transcript, and a fork has to repeat it. */
@@ -396,6 +409,24 @@ function rememberImages(session: AgentFor<"attachments">): void {
 export const attachedImages = (ctx: ExtensionContext): ai.ImageContent[] =>
   Reflect.get(taps.sessions.get(ctx.sessionManager) ?? {}, ATTACHED) ?? [];
 
+/** Print mode prints and exits as soon as its own prompt returns. */
+function letPromptsBeHeld(session: AgentFor<"holding">): void {
+  const { prompt } = session;
+  session.prompt = async (text, options) => {
+    const result = await prompt.call(session, text, options);
+    if (options?.source !== "extension") await Reflect.get(globalThis, HOLD)?.();
+    return result;
+  };
+}
+
+/** With no user, a prompt returns only once `until` has. It holds across a move to a new session. */
+export const holdPrompts = (until: () => Promise<void>) => void Reflect.set(globalThis, HOLD, until);
+
+export function lastReplyFailed(ctx: ExtensionContext): boolean {
+  const last = agentFor(ctx, "holding").messages.findLast((it) => it.role === "assistant");
+  return last?.stopReason === "error" || last?.stopReason === "aborted";
+}
+
 /** Wraps the session's own methods, once however often the bridge is loaded for it. */
 export function watchSession(ctx: ExtensionContext): void {
   const session = taps.sessions.get(ctx.sessionManager);
@@ -403,4 +434,5 @@ export function watchSession(ctx: ExtensionContext): void {
   Reflect.set(session, ATTACHED, []);
   if (works("requests", ctx)) endRequestsWithUser(session);
   if (works("attachments", ctx)) rememberImages(session);
+  if (!ctx.hasUI && works("holding", ctx)) letPromptsBeHeld(session);
 }

@@ -17,6 +17,7 @@ from piplug._wire.protocol.shapes import (
     Delivery,
     Drawing,
     GatedResult,
+    Inherited,
     Level,
     Lifetime,
     ModelName,
@@ -64,6 +65,7 @@ def new_session(*, content: Sequence[TextPart | ImagePart], name: str | None) ->
 # The run
 def is_idle() -> bool: ...
 def wait_until_idle() -> None: ...
+def declare_work(*, lines: list[str], busy: bool) -> None: ...
 def abort() -> None: ...
 def compact(*, instructions: str | None) -> None: ...
 def quit() -> None: ...
@@ -106,6 +108,7 @@ def spawn(
     system: str,
     tools: Sequence[str] | None,
     hooks: list[str],
+    without: Sequence[Inherited],
 ) -> StartedChild: ...
 def prompt_child(
     *, id: str, text: str, images: list[ImagePart], max_turns: int | None, max_cost: float | None

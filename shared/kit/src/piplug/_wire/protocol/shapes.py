@@ -9,6 +9,7 @@ from piplug.messages import ImagePart, TextPart, Usage
 Mode = Literal["tui", "rpc", "json", "print"]
 Level = Literal["info", "warning", "error"]
 Delivery = Literal["followUp", "steer"]
+Inherited = Literal["skills", "project-instructions", "user-instructions"]
 Lifetime = Literal["session", "process"]
 Exposure = Literal["direct", "model-only", "codemode", "deferred", "hidden"]
 Status = Literal["pending", "success", "error", "cancelled"]
@@ -31,6 +32,7 @@ class HookEntry(TypedDict):
     restores: bool
     hasUi: bool
     textOnlyModel: bool
+    ifExists: Sequence[str] | None
 
 
 class CommandEntry(TypedDict):
