@@ -1,7 +1,7 @@
 import pytest
 
 from piplug_agent_teams.definitions import BUILT_IN, Definition
-from piplug_agent_teams.role_list import BUDGET, overview, search, unknown
+from piplug_agent_teams.role_list import BUDGET, instead_of, overview, search
 
 AUDITOR = Definition(name="auditor", description="Use for every security review. Examples:\\n<example>Hm")
 
@@ -30,6 +30,6 @@ def test_the_list_keeps_to_its_budget_and_says_when_it_is_not_whole(count):
 
 def test_search_puts_the_rare_word_first():
     roles = [*crowd(400), AUDITOR]
-    assert search(roles, "reviewing for Security").startswith("- auditor: Use for every security review.\n")
-    assert search(roles, "knitting").startswith("No role matches")
-    assert "The nearest are: auditor." in unknown("audtor", roles)
+    assert search(roles, "reviewing for Security").splitlines()[1].startswith("- auditor: Use for every")
+    assert search(roles, "knitting").startswith("0 of 401 roles.")
+    assert "The nearest are: auditor." in instead_of("audtor", roles)

@@ -10,13 +10,17 @@ from piplug import ModelChoice, Plugin, PluginError, Session, ToolOutput
 from piplug.events import (
     AgentBeforeSettle,
     AgentStart,
+    Block,
     Handled,
     Input,
     KeepGoing,
+    PromptSection,
     ResourcesDiscover,
+    Section,
     SessionShutdown,
     SessionStart,
     SessionTree,
+    ToolCall,
     ToolExecutionStart,
     TurnEnd,
 )
@@ -26,8 +30,10 @@ from piplug_agent_teams import (
     agent_tool,
     changes,
     message_tool,
+    permissions,
     prompts,
     request_limit,
+    role_list,
     scheduling,
     work_tool,
 )
@@ -37,6 +43,7 @@ from piplug_agent_teams.definitions import Inline
 from piplug_agent_teams.endings import Refused
 from piplug_agent_teams.loading import LazyTeam, load
 from piplug_agent_teams.permissions import Wanted
+from piplug_agent_teams.roles import FOLDER_PATTERNS, Roles
 from piplug_agent_teams.settings import Options
 from piplug_agent_teams.states import can_retry
 from piplug_agent_teams.stopping import stoppable
@@ -93,7 +100,7 @@ def needed(value: T | None, name: str) -> T:
 @plugin.tool(contained=True, view=rows.draw_agent)
 async def agent(
     pi: Session,
-    action: Literal["inspect", "delegate", "start", "stop", "apply", "discard"],
+    action: Literal["inspect", "delegate", "start", "stop", "apply", "discard", "roles"],
     name: str | None = None,
     prompt: str | None = None,
     role: str | None = None,
@@ -106,6 +113,7 @@ async def agent(
     fork: bool = False,
     worktree: bool = False,
     session: str | None = None,
+    query: str | None = None,
 ) -> str:
     """Background workers, by name. delegate(prompt): its result comes as a message; never poll. \
 start: an idle one, which takes board items itself. apply/discard: its worktree's changes.
@@ -122,11 +130,14 @@ start: an idle one, which takes board items itself. apply/discard: its worktree'
         fork: Give it this chat
         worktree: Edit a copy of the files
         session: =name
+        query: To search roles
     """
     async with changing(pi) as team:
         match action:
             case "inspect":
                 return await agent_tool.inspect(team, session or name)
+            case "roles":
+                return role_list.search(await team.roles.known(ask=True), query or role or prompt)
             case "stop":
                 return await agent_tool.stop(team, pi, needed(session or name, "name"))
             case "apply":
@@ -230,6 +241,21 @@ async def agent_event(
     """
     async with changing(pi) as team:
         return await message_tool.send(team, pi, message, to, request=intent == "request")
+
+
+@plugin.hook(if_exists=FOLDER_PATTERNS)
+async def list_roles(pi: Session, event: PromptSection) -> Section | None:
+    """The user's roles, and when to use each."""
+    if not any(it.name == "agent" and it.active for it in await pi.tools()):
+        return None
+    roles = Roles.of(pi)
+    return Section(role_list.overview(await roles.known(), await roles.untrusted()))
+
+
+@plugin.gate(enabled=False)
+async def role_rules(pi: Session, call: ToolCall) -> Block | None:
+    """It is on only for workers whose role has patterns."""
+    return await permissions.judge((await team_of(pi)).roster, pi, call)
 
 
 # The user
@@ -438,4 +464,5 @@ parts = Parts(
     typed=typed,
     requesting=requesting,
     other_tool=other_tool,
+    role_rules=role_rules,
 )

@@ -5,17 +5,17 @@ import uuid
 
 from piplug import Session
 from piplug.git import repository_root
-from piplug_agent_teams import changes, prompts, scheduling, stopping
+from piplug_agent_teams import changes, prompts, role_list, scheduling, stopping
 from piplug_agent_teams.board import Item
 from piplug_agent_teams.definitions import checked_name
 from piplug_agent_teams.endings import Ending, Refused
 from piplug_agent_teams.mail import LEADER
-from piplug_agent_teams.permissions import Wanted, role_for
+from piplug_agent_teams.permissions import Wanted, forks, role_for
 from piplug_agent_teams.roster import Halt, Member, Worker
 from piplug_agent_teams.starting import check_requests_left, terms
 from piplug_agent_teams.states import state_of, unapplied
 from piplug_agent_teams.team import Team
-from piplug_agent_teams.texts import call, counted, listed, title_of
+from piplug_agent_teams.texts import call, counted, listed
 from piplug_agent_teams.worktrees import needs_worktree
 
 MAX_RESIDENTS = 256
@@ -68,7 +68,7 @@ async def _new_worker(
         name=wanted.name,
         spawn=uuid.uuid4().hex[:6],
         role=role,
-        fork=fork,
+        fork=forks(role, fork, notes) and not (resident and not fork),
         resident=resident,
         boss=boss.name if boss else LEADER,
         depth=depth,
@@ -153,8 +153,7 @@ async def inspect(team: Team, address: str | None) -> str:
         lines = [f"{counted(len(workers), 'worker')}.", *(_line_of(team, it) for it in workers)]
         if left := await changes.left_over(team):
             lines.append(f"Left by earlier sessions, to apply or discard by name: {listed(left)}")
-        roles = [f"{it.name}: {title_of(it.description or '')}" for it in await team.roles.known()]
-        return "\n".join([*lines, "Roles:", *roles])
+        return "\n".join([*lines, role_list.search(await team.roles.known(), None)])
     worker = team.roster.find(address)
     member, item = worker.member, team.work_of(worker)
     lines = [

@@ -82,6 +82,8 @@ class Conversation:
             cwd=cwd,
             read_only=self._team.parts.policy if role.read_only else None,
             history=history,
+            gates=[self._team.parts.role_rules] if role.rules or role.command_seconds else [],
+            without=role.without,
         )
         await self.child.watch(self._heard, MessageEnd)
         return self.child

@@ -16,6 +16,7 @@ from piplug.views import MessageKind
 from piplug_agent_teams import prompts
 from piplug_agent_teams.notices import Notice, Reports
 from piplug_agent_teams.roster import Roster
+from piplug_agent_teams.updates import Updates
 
 _GATHER = 0.05
 _BATCH_BYTES = 60_000
@@ -45,12 +46,15 @@ class Outbox:
         turn_hook: Hook,
         save: Callable[[], Awaitable[None]],
         roster: Roster,
+        updates: Updates,
     ) -> None:
         self._pi = pi
         self._kind = kind
         self._turn_hook = turn_hook
         self._save = save
         self._roster = roster
+        self._updates = updates
+        self._waking = False
         self._sender: asyncio.Task[None] | None = None
         self._posting = asyncio.Lock()
         self.notices: dict[str, Notice] = {}
@@ -58,6 +62,11 @@ class Outbox:
     @property
     def waiting(self) -> list[Notice]:
         return [it for it in self.notices.values() if it.batch is None]
+
+    @property
+    def due(self) -> bool:
+        """Whether the leader is about to be given something to answer."""
+        return self._waking or any(not it.quiet for it in self.waiting)
 
     def add(self, notice: Notice) -> None:
         self.notices[notice.id] = notice
@@ -89,6 +98,7 @@ class Outbox:
             shown = await asyncio.to_thread(_fitted, notices)
             mark = _MARK.format(uuid.uuid4().hex[:8])
             self.notices |= {it.id: it.model_copy(update={"batch": mark}) for it in notices}
+            self._updates.announce()
             await self._save()
             content = "\n\n".join(
                 filter(None, [mark, *map(prompts.notice, shown), prompts.still_working(self._roster)])
@@ -108,12 +118,15 @@ class Outbox:
                 # With no user, an idle Pi is about to exit, and prints only if a reply comes last.
                 if not self._pi.has_ui:
                     return
+                self._waking = self.due
                 if mark := await self.post():
                     await self._wake(mark)
+                self._waking = False
+                self._updates.announce()
                 if not self.notices:
                     await self._turn_hook.switch(self._pi, False)
         finally:
-            self._sender = None
+            self._sender, self._waking = None, False
 
     async def _wake(self, mark: str) -> None:
         """The user may start a run first, which then answers it."""

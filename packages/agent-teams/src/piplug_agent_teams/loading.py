@@ -4,7 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from piplug import Session
-from piplug_agent_teams import presence, reporting, worktrees
+from piplug_agent_teams import background, presence, reporting, worktrees
 from piplug_agent_teams.board import Board, Item
 from piplug_agent_teams.endings import Ending
 from piplug_agent_teams.mail import LEADER
@@ -71,6 +71,7 @@ class LazyTeam:
                 await load(team)
                 self.team = team
                 team.pi.start_task(team.store.declare_presence())
+                team.pi.start_task(background.declare_work(team))
                 if pi.has_ui:
                     team.pi.start_task(Widget(team).run())
         return self.team

@@ -1,6 +1,7 @@
 """Letters, the box that they wait in, and questions that wait for an answer."""
 
 import asyncio
+import re
 import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ USER = "user"
 MAX_LETTERS = 4_096
 MAX_BOX_BYTES = 8 * 2**20
 _RECOGNISED_BY = 200
+_HEAD = re.compile(
+    r"(?:^|\n\n)(?:Message from ([\w.-]+):|Question from ([\w.-]+)\. Answer it with agent_event\.)\n"
+)
 
 
 def new_id() -> str:
@@ -37,6 +41,15 @@ class Letter(BaseModel, frozen=True):
         if self.request:
             return f"Question from {self.sender}. Answer it with agent_event.\n{self.text}"
         return f"Message from {self.sender}:\n{self.text}"
+
+
+def letters_in(text: str) -> list[tuple[str, str]]:
+    """The sender and text of each letter in a message, since a transcript has only what a model read."""
+    pieces = _HEAD.split(text)[1:]
+    return [
+        (told or asked, said)
+        for told, asked, said in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True)
+    ]
 
 
 def size_of(text: str) -> int:

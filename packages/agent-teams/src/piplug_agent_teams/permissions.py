@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from piplug import Model, PluginError, Session, ThinkingLevel, ToolInfo, one_line
+from piplug import Model, Session, ThinkingLevel, ToolInfo, one_line
 from piplug.events import Block, ToolCall
 from piplug.readonly import as_written
 from piplug_agent_teams import model_names, role_list, rules
 from piplug_agent_teams.definitions import READERS, Definition, Inline, checked_name, role_name
+from piplug_agent_teams.endings import Refused
 from piplug_agent_teams.grants import Offer, grant, inherits_all
 from piplug_agent_teams.roles import Roles
 from piplug_agent_teams.roster import Roster, Worker
@@ -37,17 +38,18 @@ async def role_for(
     """Its `model` is the call's or the definition's; None leaves the choice to the team's default."""
     name, given = role_name(wanted.role or wanted.name), wanted.definition
     if given and given.persist and boss:
-        raise PluginError("Only the leader can save a definition. Leave out persist.")
+        raise Refused("Only the leader can save a definition.", "Leave out persist.")
     inline = (
         Definition(name=checked_name(name), source="this session", **given.model_dump()) if given else None
     )
     found = await roles.find(name, notes, inline, aliases=bool(wanted.role))
     if found is None and wanted.role:
-        raise PluginError(" ".join([role_list.unknown(name, await roles.known()), *notes]))
+        cause = " ".join([f"There is no role called {name}.", *notes])
+        raise Refused(cause, role_list.instead_of(name, await roles.known(), await roles.untrusted()))
     role = found or Definition(name=name)
     if role.unusable:
         other = "Choose another role, or none." if wanted.role else "Give the worker another name."
-        raise PluginError(f"The role {role.name} in {role.source} cannot be used: {role.unusable}. {other}")
+        raise Refused(f"The role {role.name} cannot be used: {role.unusable} ({role.source}).", other)
     notes += role.notes
     model, level = await _model(pi, role, wanted, notes)
     granted = await _limited(pi, role, boss, notes)
@@ -100,11 +102,6 @@ def forks(role: Definition, asked: bool, notes: list[str]) -> bool:
     return asked if role.fork is None else role.fork
 
 
-def has_rules(role: Definition) -> bool:
-    """Whether its calls have to go through `judge`."""
-    return bool(role.rules or role.command_seconds)
-
-
 def _roles_over(roster: Roster, pi: Session) -> Iterator[Definition]:
     child = pi.child
     while child:
@@ -130,6 +127,6 @@ async def judge(roster: Roster, pi: Session, call: ToolCall) -> Block | None:
         if action == "ask" and not await pi.ui.confirm(f"Allow {tool}?", question):
             who = "The user did not allow it" if pi.has_ui else "There is no user to ask"
             return Block(
-                f"This call needs the user's consent. {who}. Do without it, and say so in your result."
+                f"This call needs the user's consent. {who}.\nDo without it, and say so in your result."
             )
     return None

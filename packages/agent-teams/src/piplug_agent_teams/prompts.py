@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from piplug_agent_teams import rules
 from piplug_agent_teams.board import Board, Item, label, name_of
 from piplug_agent_teams.endings import Changes
 from piplug_agent_teams.notices import Notice
@@ -18,7 +19,6 @@ GO_ON = "Go on."
 NO_ANSWER = "No answer came. Use your own judgement, and say in your result what you assumed."
 ON_ITS_WAY = "Its report reaches you as the next message."
 NO_VERDICT = "End your reply with one line: `VERDICT: PASS` or `VERDICT: FAIL - reasons`."
-NO_TOOLS = "Its definition lists no tools, so it can only use the board and send messages."
 NO_MORE = "No worker can start before the user's next message. Say what is done and what is not."
 IN_WORKTREE = "Worktree: a copy of the files as they are now. Its changes reach yours when you apply them."
 APPLIED = "Nothing is staged or committed, and its branch is deleted."
@@ -56,6 +56,7 @@ def role(member: Member) -> str:
         "The conversation so far is the leader's: use it as background only." if member.fork else "",
         "You can read, but not change anything." if member.role.read_only else "",
         f"Use only these tools: {', '.join(member.role.tools)}." if member.fork and member.role.tools else "",
+        rules.described(member.role.rules),
         member.role.prompt,
     ]
     return "\n\n".join(filter(None, lines))

@@ -11,7 +11,7 @@ from piplug_agent_teams.definitions import BUILT_IN_SOURCE, Definition
 
 BUDGET = 4_000
 """Characters of the list in the system prompt."""
-SEARCH = 'agent(action: "roles", query: "a few words")'
+SEARCH = 'agent(action="roles", query="…")'
 
 _HEAD = "The user's roles for the agent tool. When a task fits one, pass it as `role`, before a built-in one."
 _WIDTHS = (400, 200, 120, 80, 50)
@@ -19,21 +19,21 @@ _FOUND = 12
 _EXAMPLES = re.compile(r"(?is)(?:\bexamples?\W*)?<example.*")
 
 
-def _purpose(role: Definition) -> str:
+def purpose(role: Definition) -> str:
     """Claude Code's descriptions end in long examples, with their line breaks spelled out."""
     text = (role.description or role.prompt or "")[:2_000].replace("\\n", " ")
     return one_line(_EXAMPLES.sub("", text))
 
 
-def _line(name: str, purpose: str, width: int) -> str:
-    if len(purpose) > width:
-        purpose = f"{purpose[:width].rsplit(' ', 1)[0]}…"
-    return f"- {name}: {purpose}" if purpose else f"- {name}"
+def _line(name: str, text: str, width: int) -> str:
+    if len(text) > width:
+        text = f"{text[:width].rsplit(' ', 1)[0]}…"
+    return f"- {name}: {text}" if text else f"- {name}"
 
 
 def overview(roles: Sequence[Definition], untrusted: int = 0) -> str:
     """As much about each as fits. Past that the first keep a description, and the next only their names."""
-    own = {it.name: _purpose(it) for it in roles if it.source != BUILT_IN_SOURCE and it.advertised}
+    own = {it.name: purpose(it) for it in roles if it.source != BUILT_IN_SOURCE and it.advertised}
     # Nothing that an untrusted project wrote is shown, not even a name.
     ending = [f"The project has {untrusted} role(s) of its own. To see them, call {SEARCH}."] * bool(
         untrusted
@@ -70,7 +70,7 @@ def ranked(roles: Sequence[Definition], query: str) -> list[Definition]:
     """Those that share a word with the query. A rare word counts most, and one in the name thrice."""
     wanted = _stems(query[:1_000])
     names = [_stems(" ".join([it.name, *it.aliases])) & wanted for it in roles]
-    hits = [name | (_stems(_purpose(it)) & wanted) for it, name in zip(roles, names, strict=True)]
+    hits = [name | (_stems(purpose(it)) & wanted) for it, name in zip(roles, names, strict=True)]
     counts = Counter(word for it in hits for word in it)
     scores = [
         sum(math.log(1 + len(roles) / counts[word]) * (3 if word in name else 1) for word in sorted(hit))
@@ -81,19 +81,20 @@ def ranked(roles: Sequence[Definition], query: str) -> list[Definition]:
 
 def search(roles: Sequence[Definition], query: str | None) -> str:
     found = ranked(roles, query) if query else roles
+    lines = [f"{len(found)} of {len(roles)} roles." if query else f"{len(roles)} roles."]
+    lines += [_line(it.name, purpose(it), _WIDTHS[0]) for it in found[:_FOUND]]
     if not found:
-        return (
-            "No role matches. Try other words, or delegate with no role, which gives the worker your tools."
-        )
-    lines = [_line(it.name, _purpose(it), _WIDTHS[0]) for it in found[:_FOUND]]
-    more = f"{len(found) - _FOUND} more. To narrow them, call {SEARCH}." if len(found) > _FOUND else ""
-    return "\n".join(filter(None, [*lines, more]))
+        lines.append("Try other words, or delegate with no role, which gives the worker your tools.")
+    elif len(found) > _FOUND:
+        lines.append(f"These are the first {_FOUND}. For others, call {SEARCH}.")
+    return "\n".join(lines)
 
 
-def unknown(name: str, roles: Sequence[Definition]) -> str:
+def instead_of(name: str, roles: Sequence[Definition], untrusted: int = 0) -> str:
+    """What to try in place of a role that does not exist."""
     names = [it.name for it in roles]
-    if len(names) <= 2 * _FOUND:
-        return f"There is no role called {name}. There are: {', '.join(names)}."
+    if len(names) <= 2 * _FOUND and not untrusted:
+        return f"There are: {', '.join(names)}."
     near = [*get_close_matches(name, names, 3), *(it.name for it in ranked(roles, name)[:5])]
     advice = f"The nearest are: {', '.join(dict.fromkeys(near))}. " if near else ""
-    return f"There is no role called {name}. {advice}To search all {len(names)}, call {SEARCH}."
+    return f"{advice}To search all roles, call {SEARCH}."

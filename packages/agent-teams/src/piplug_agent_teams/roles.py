@@ -8,13 +8,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from piplug import PluginError, Session, Setup, create_file
+from piplug import PluginError, Session, Setup, State, create_file
 from piplug.agents import project_trusted, refusal
 from piplug_agent_teams.definition_files import MAX_BYTES, decoded, parse, render
 from piplug_agent_teams.definitions import BUILT_IN, Definition, Inline, role_name
+from piplug_agent_teams.endings import Refused
 
 MAX_FILES = 2_000
 PROJECT_FOLDERS = (".pi/agents", ".agents/agents", ".claude/agents", ".opencode/agents", ".opencode/agent")
+FOLDER_PATTERNS = (
+    *PROJECT_FOLDERS,
+    *("~/.pi/agent/agents", "$PI_CODING_AGENT_DIR/agents", "~/.claude/agents", "$CLAUDE_CONFIG_DIR/agents"),
+    *(f"{root}/opencode/{it}" for root in ("~/.config", "$XDG_CONFIG_HOME") for it in ("agents", "agent")),
+)
+"""Where there may be roles, in the form in which the bridge looks before it waits for Python."""
 
 _MAX_ENTRIES = 20_000
 _FAULTS_SHOWN = 3
@@ -97,7 +104,10 @@ def _write_new(path: Path, text: str) -> None:
     try:
         create_file(path, text.encode(errors="replace"))
     except OSError as error:
-        raise PluginError(f"{path} cannot be written: {error.strerror}. Leave out persist.") from None
+        raise Refused(f"{path} cannot be written: {error.strerror}.", "Leave out persist.") from None
+
+
+_SHARED: "State[list[Roles]]" = State(list)
 
 
 class Roles:
@@ -108,6 +118,13 @@ class Roles:
         self._parsed: dict[Path, dict[_Stamp, _File | None]] = {}
         self._reading = asyncio.Lock()
         self.inline: dict[str, Definition] = {}
+
+    @staticmethod
+    def of(pi: Session) -> "Roles":
+        """The session's one. The list of roles is needed before there is a team, and is read once."""
+        if not (shared := _SHARED.get(pi)):
+            shared.append(Roles(pi.leader))
+        return shared[0]
 
     async def find(
         self, name: str, notes: list[str], inline: Definition | None = None, *, aliases: bool = False
@@ -125,7 +142,7 @@ class Roles:
                 note = f"The project's definition of {name} is ignored: the project is not trusted."
                 notes += [] if note in notes else [note]
             elif isinstance(file.content, PluginError):
-                raise PluginError(str(file.content))
+                raise Refused(str(file.content), "Tell the user, or use another role and name.")
             else:
                 if inline:
                     notes.append(f"{file.content.source} defines {name}, so your definition is not used.")
@@ -160,7 +177,7 @@ class Roles:
             path = self._pi.cwd / PROJECT_FOLDERS[0] / f"{definition.name}{suffix}"
             text = render(definition)
             if reason := await refusal(self._pi, "write", path=str(path), content=text):
-                raise PluginError(f"The definition cannot be saved, so leave out persist: {reason}")
+                raise Refused("The definition cannot be saved.", f"Leave out persist. {reason}")
             await asyncio.to_thread(_write_new, path, text)
             notes.append(f"The definition is saved in {path}.")
         self.inline[definition.name.casefold()] = definition

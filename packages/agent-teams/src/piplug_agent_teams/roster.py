@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from piplug import Session
 from piplug.agents import Child
 from piplug_agent_teams.definitions import Definition
+from piplug_agent_teams.edits import Edits
 from piplug_agent_teams.endings import Ending, Refused
 from piplug_agent_teams.mail import LEADER, USER, Letter, Mailbox
 from piplug_agent_teams.notices import Notice
@@ -84,6 +85,7 @@ class Worker:
     considering: bool = False
     """It has been offered free items, and has not decided yet."""
     held_back: Literal["paused", "rate limited"] | None = None
+    edits: Edits = field(default_factory=Edits)
     activity: str = ""
     active_at: float = field(default_factory=time.monotonic)
     began_at: float = 0

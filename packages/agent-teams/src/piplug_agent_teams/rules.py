@@ -187,4 +187,4 @@ def described(rules: Sequence[Rule]) -> str:
 
 def refusal(role: Definition, tool: str) -> str:
     limits = described([it for it in role.rules if it.tool in (tool, OUTSIDE)])
-    return f"The role {role.name} does not allow this call. Do not look for a way round it. {limits}"
+    return f"The role {role.name} does not allow this call.\nDo not look for a way round it. {limits}"

@@ -29,13 +29,15 @@ class Run:
     def _record(self, message: Message) -> None:
         if self.worker.transcript:
             self.worker.transcript.add(message)
+        self.worker.edits.note(message)
         if isinstance(message, UserMessage | ToolResultMessage) and self.worker.mailbox.read(message.text):
             self.team.changed()
         self.team.updates.announce()
 
     async def run(self, *steps: Callable[[], Awaitable[None]]) -> Ending:
         """The steps in turn, once it has left the queue. A halt or the time budget cuts them short."""
-        worker, seconds = self.worker, self.options.max_seconds
+        worker, own = self.worker, self.worker.member.role.max_seconds
+        seconds = min(filter(None, [own, self.options.max_seconds]), default=None)
         worker.began_at = time.monotonic()
         worker.does("starting")
         try:
@@ -58,7 +60,8 @@ class Run:
             worker.clock = None
         if worker.halt:
             return worker.halt.ending
-        return Ending("time limit", f"It reached the budget of {seconds:g} s (agent-teams.maxSeconds).")
+        source = "its role's timeoutMs" if seconds == own else "agent-teams.maxSeconds"
+        return Ending("time limit", f"It reached the budget of {seconds:g} s ({source}).")
 
     async def open(self, after: str | None, cwd: Path | None, *, read_only: bool = False) -> bool:
         """Returns whether there was a transcript to go on from."""

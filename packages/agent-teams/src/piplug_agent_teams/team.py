@@ -40,6 +40,7 @@ class Parts:
     typed: Hook
     requesting: Hook
     other_tool: Hook
+    role_rules: Hook
 
 
 class Team:
@@ -49,7 +50,7 @@ class Team:
         self.options = Options()
         self.board = Board()
         self.roster = Roster()
-        self.roles = Roles(pi)
+        self.roles = Roles.of(pi)
         self.limit = WorkerLimit(self.options.max_workers)
         self.requests = RequestCount()
         self.backoffs: defaultdict[str, Backoff] = defaultdict(Backoff)
@@ -58,7 +59,7 @@ class Team:
         self.archive = Archive(pi)
         self.updates = Updates()
         self.store = Store(pi, parts.changes, self._snapshot, self.roster)
-        self.outbox = Outbox(pi, parts.reports, parts.turn_ended, self.store.save, self.roster)
+        self.outbox = Outbox(pi, parts.reports, parts.turn_ended, self.store.save, self.roster, self.updates)
         self.tasks: dict[str, asyncio.Task[None]] = {}
         """Background tasks of which there is one at a time, by name."""
         self.applying = asyncio.Lock()

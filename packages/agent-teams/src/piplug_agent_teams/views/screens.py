@@ -77,7 +77,7 @@ def _rights(role: Definition, inherited: bool) -> str:
 
 
 def role_page(role: Definition) -> View:
-    tools = _rights(role, role.inherits_tools)
+    tools = _rights(role, role.tools is None)
     facts = _facts(Source=role.source, Model=role.model, Tools=tools, Review=role.verify, Check=role.check)
     return [*facts, "", Markdown(role.prompt or "")]
 
