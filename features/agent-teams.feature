@@ -58,10 +58,10 @@ Feature: Agent teams
     Then one notice says "<line>"
 
     Examples:
-      | process  | action   | line                                |
-      | Pi       | create   | Paint [pending]                     |
-      | Pi       | delegate | the task [pending/recovery-required |
-      | the host | start    | a · idle                            |
+      | process  | action   | line                   |
+      | Pi       | create   | to do · Paint          |
+      | Pi       | delegate | needs retry · the task |
+      | the host | start    | a · idle               |
 
   Scenario Outline: Unread mail outlasts <event>, and is read once
     Given Pi is running
@@ -132,17 +132,19 @@ Feature: Agent teams
     When I enter "/agent-teams"
     Then the screen shows "ada · working"
     When I press "tab"
-    Then the screen shows "claimed · Survey the lamp"
+    Then the screen shows "in progress · Survey the lamp"
     When I press "tab"
-    Then the screen shows "role scout"
+    Then the screen shows "→ scout"
+    When I press "tab"
+    Then the screen shows "→ ada"
     When I press "enter"
     Then the screen shows "Message ada"
     When I enter "hurry up"
-    Then the screen shows "Unread, from user: hurry up"
+    Then the screen shows "› you (unread): hurry up"
     When "ada" is let go
-    Then the screen shows "Message from user:"
+    Then the screen shows "› you: hurry up"
     And the screen shows "Looking closely, again"
-    And the screen does not show "Unread"
+    And the screen does not show "unread"
     When I press "ctrl+x"
     Then the screen shows "Stop ada?"
     When I press "y"
@@ -196,7 +198,7 @@ Feature: Agent teams
     Then the screen shows "Survey the lamp: scripted/text failed"
     And the screen shows "without."
     When I press "escape"
-    Then the screen shows "Team · Roster"
+    Then the screen shows "Team · Workers"
     When I press "tab"
     Then the screen shows "needs retry · Survey the lamp"
 

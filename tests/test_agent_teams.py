@@ -435,7 +435,7 @@ def test_each_cap_and_each_ending_is_reported_as_itself(pi, cast):
     cast.does(rpc, delegate("slow"))
     cast.hears("slow: time limit")
     rpc.prompt("/agent-teams")
-    assert re.search(r"spender · failed · \$[1-9]\S+: 1 turn · \S+ tokens · the task", rpc.notices[-1])
+    assert re.search(r"spender · cost limit · \$[1-9]\S+: the task · 1 turn · \S+ tokens", rpc.notices[-1])
 
 
 # The board and mail
@@ -621,8 +621,8 @@ def test_definitions_by_priority_with_the_users_trust(pi, cast):
         assert (role in request.system, request.model) == (True, model)
         assert set(request.tools) == {tool, "work", "agent_event"}
     define(pi.project / ".pi", "a.local.md", "---\ntools: [raed]\n---\n")
-    assert "no tool called raed" in cast.does(rpc, delegate("a"))
-    assert "lists no tools" in cast.does(rpc, start("new", definition={"prompt": "NEW", "persist": True}))
+    assert "no such tool here: raed" in cast.does(rpc, delegate("a"))
+    assert "bash" in cast.does(rpc, start("new", definition={"prompt": "NEW", "persist": True}))
     assert (pi.project / ".pi/agents/new.local.md").read_text().endswith("NEW\n")
 
 

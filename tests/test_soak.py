@@ -200,35 +200,45 @@ class Actions:
         self.rpc.abort()
         self.rpc.wait_settled()
 
+    def leave(self, command, **fields):
+        """Pi may first ask about busy workers, and before a fork about the files."""
+        rpc, seen = self.rpc, len(self.rpc.events)
+        answers = {
+            "Still running": lambda it: it.options[1],
+            "Restore the files too": lambda _: self.chance.random() < 0.5,
+        }
+
+        def has(key, start):
+            return any(str(it.get(key)).startswith(start) for it in rpc.events[seen:])
+
+        rpc.send(command, wait=False, **fields)
+        while rpc.wait_until(lambda: has("command", command) or any(has("title", it) for it in answers)):
+            if has("command", command):
+                break
+            dialog = self.dialog(title := next(it for it in answers if has("title", it)))
+            dialog.answer(answers.pop(title)(dialog))
+        rpc.wait_settled()
+
     def new(self):
-        self.rpc.send("new_session")
+        self.leave("new_session")
         self.adopt_transcripts()
         self.kept = []
 
     def clone(self):
         if any(message["role"] == "assistant" for message in self.rpc.messages()):
-            self.rpc.send("clone")
+            self.leave("clone")
             self.adopt_transcripts()
 
     def fork(self):
         if messages := self.rpc.send("get_fork_messages")["messages"]:
-            seen, question = len(self.rpc.events), "Restore the files too"
-            self.rpc.send("fork", wait=False, entryId=self.chance.choice(messages)["entryId"])
-
-            def has(key, start):
-                return any(str(it.get(key)).startswith(start) for it in self.rpc.events[seen:])
-
-            self.rpc.wait_until(lambda: has("command", "fork") or has("title", question))
-            if has("title", question):
-                self.dialog(question).answer(self.chance.random() < 0.5)
-            self.rpc.wait_settled()
+            self.leave("fork", entryId=self.chance.choice(messages)["entryId"])
             self.adopt_transcripts()
             self.kept = []
 
     def resume(self):
         """From here on, what is kept is what reached the session's file."""
         if (file := self.rpc.session_file).exists():
-            self.rpc.send("switch_session", sessionPath=str(file))
+            self.leave("switch_session", sessionPath=str(file))
 
     def reload(self):
         with suppress(PiError):  # Pi refuses during a run

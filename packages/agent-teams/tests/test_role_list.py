@@ -31,5 +31,5 @@ def test_the_list_keeps_to_its_budget_and_says_when_it_is_not_whole(count):
 def test_search_puts_the_rare_word_first():
     roles = [*crowd(400), AUDITOR]
     assert search(roles, "reviewing for Security").splitlines()[1].startswith("- auditor: Use for every")
-    assert search(roles, "knitting").startswith("0 of 401 roles.")
+    assert search(roles, "knitting").startswith("Roles: 0 of 401 match.")
     assert "The nearest are: auditor." in instead_of("audtor", roles)

@@ -6,7 +6,7 @@ from piplug_todo.stopping import stopped_short
 
 def reply(text, *tools, stop="stop"):
     calls = [CallPart(id="1", name=it, arguments={}) for it in tools]
-    return AssistantMessage(content=[TextPart(text=text), *calls], stop_reason=stop)
+    return AssistantMessage.model_construct(content=[TextPart(text=text), *calls], stop_reason=stop)
 
 
 @pytest.mark.parametrize(

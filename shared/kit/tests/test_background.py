@@ -87,7 +87,8 @@ def test_nothing_asks_on_a_signal_or_once_the_work_is_gone(pi, ending):
 
 def test_an_rpc_client_is_asked_before_a_switch_or_a_fork(pi):
     commands = """export default (pi) => {
-      pi.registerCommand("copy", { handler: (_, ctx) => ctx.fork(ctx.sessionManager.getLeafId(), { position: "at" }) });
+      const copy = (_, ctx) => ctx.fork(ctx.sessionManager.getLeafId(), { position: "at" });
+      pi.registerCommand("copy", { handler: copy });
       pi.registerCommand("go", { handler: (file, ctx) => ctx.switchSession(file) });
     }"""
     pi.extension("moves.js", commands)

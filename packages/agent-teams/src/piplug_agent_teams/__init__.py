@@ -50,8 +50,7 @@ from piplug_agent_teams.stopping import stoppable
 from piplug_agent_teams.store import Change
 from piplug_agent_teams.team import Parts, Team
 from piplug_agent_teams.texts import listed, title_of
-from piplug_agent_teams.views import patch, rows, screens
-from piplug_agent_teams.views.console import Console
+from piplug_agent_teams.views import console, rows
 
 T = TypeVar("T")
 
@@ -264,19 +263,7 @@ async def role_rules(pi: Session, call: ToolCall) -> Block | None:
 @plugin.command
 async def agent_teams(pi: Session) -> None:
     """Show the team's workers and its board."""
-    team = await team_of(pi)
-    team.reread_settings()
-    roles = await team.roles.known()
-    if pi.mode != "tui":
-        await pi.ui.notify(screens.summary(team, roles))
-        return
-    team.console_open = True
-    try:
-        async with pi.ui.pane("Team", height=1) as pane:
-            await Console(team, pi, pane, roles).run()
-    finally:
-        team.console_open = False
-        team.updates.announce()
+    await console.show(await team_of(pi), pi)
 
 
 def name_in(args: str, command: str) -> str:
@@ -316,7 +303,7 @@ async def diff(pi: Session, args: str) -> None:
     """Show what a worker changed in its worktree: <name>."""
     team = await team_of(pi)
     name = await actions.name_or_only(team, args, "diff")
-    await patch.show(pi, name, await actions.diff(team, name))
+    await console.show_diff(team, pi, name)
 
 
 @agent_teams.subcommand

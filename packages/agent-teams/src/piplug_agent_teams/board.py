@@ -67,7 +67,7 @@ class Item(BaseModel):
     @property
     def delegated(self) -> bool:
         """Then its id is generated, and means nothing to a person."""
-        return self.id.startswith(_DELEGATED)
+        return is_generated(self.id)
 
     @property
     def unfinished(self) -> bool:
@@ -95,6 +95,10 @@ class Claim:
 
 def new_work_id() -> str:
     return f"{_DELEGATED}{uuid.uuid4()}"
+
+
+def is_generated(id: str) -> bool:
+    return id.startswith(_DELEGATED)
 
 
 def name_of(handle: str) -> str:

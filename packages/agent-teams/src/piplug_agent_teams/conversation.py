@@ -38,7 +38,9 @@ class Budget:
 
 
 def describe_call(call: CallPart) -> str:
-    subject = next((value for value in call.arguments.values() if isinstance(value, str)), "")
+    """Models give their arguments in any order, and a file's content says less than its path."""
+    given = [call.arguments.get(it) for it in ("action", "command", "pattern", "path", "message")]
+    subject = next((it for it in [*given, *call.arguments.values()] if it and isinstance(it, str)), "")
     return one_line(f"{call.name} {subject[:200]}")
 
 

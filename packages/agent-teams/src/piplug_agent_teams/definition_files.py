@@ -243,7 +243,7 @@ def _hooked_tools(keys: _Keys) -> list[str]:
         return []
     if not isinstance(hooks, dict):
         raise keys.wrong("hooks", "a map of events")
-    tools = []
+    tools: list[str] = []
     for event, groups in hooks.items():
         if _spelling(event) not in ("pretooluse", "permissionrequest"):
             continue

@@ -59,6 +59,14 @@ async def role_for(
     return granted.model_copy(update={**chosen, "worktree": role.worktree or wanted.worktree, "notes": ()})
 
 
+async def as_granted(pi: Session, role: Definition) -> tuple[Definition, list[str]]:
+    """What a worker of the leader's would get now, and where that differs from the definition."""
+    notes = [*role.notes]
+    model, level = await _model(pi, role, Wanted(role.name), notes)
+    chosen = {"model": model and str(model), "thinking": level or role.thinking}
+    return (await _limited(pi, role, None, notes)).model_copy(update=chosen), notes
+
+
 async def _limited(pi: Session, role: Definition, boss: Worker | None, notes: list[str]) -> Definition:
     above, depth = (boss.member.role, boss.member.depth + 1) if boss else (None, 1)
     if above:

@@ -81,7 +81,7 @@ def ranked(roles: Sequence[Definition], query: str) -> list[Definition]:
 
 def search(roles: Sequence[Definition], query: str | None) -> str:
     found = ranked(roles, query) if query else roles
-    lines = [f"{len(found)} of {len(roles)} roles." if query else f"{len(roles)} roles."]
+    lines = [f"Roles: {len(found)} of {len(roles)} match." if query else f"Roles: {len(roles)}."]
     lines += [_line(it.name, purpose(it), _WIDTHS[0]) for it in found[:_FOUND]]
     if not found:
         lines.append("Try other words, or delegate with no role, which gives the worker your tools.")

@@ -94,8 +94,7 @@ def _judged(
                 for pattern, action in patterns.items()
                 if action != "allow" or pattern in _EVERYTHING or _is_rooted(pattern)
             }
-            relative = [_matched(patterns, it) for it in inside[:1]]
-            yield next(filter(None, relative), None) or _action(usable, str(place))
+            yield (_matched(patterns, inside[0]) if inside else None) or _action(usable, str(place))
     elif tool == "agent":
         if arguments.get("action") in ("delegate", "start"):
             yield _action(patterns, role_name(subject_of(tool, arguments)))
@@ -163,26 +162,21 @@ def _inner_commands(words: Sequence[str], patterns: Mapping[str, Action]) -> Ite
             yield inner
 
 
+def in_words(rule: Rule) -> str:
+    parts = []
+    for action in get_args(Action):
+        named = [
+            f"`{it}`" for it, given in rule.patterns.items() if given == action and it not in _EVERYTHING
+        ]
+        parts += [f"{action} {', '.join(named)}"] if named else []
+    tool = "paths outside the folder" if rule.tool == OUTSIDE else rule.tool
+    return f"{tool}: {'; '.join([*parts, f'otherwise {default_of(rule.patterns)}'])}"
+
+
 def described(rules: Sequence[Rule]) -> str:
     """For the worker, so that it need not find its limits by trial."""
-    lines = []
-    for rule in rules:
-        parts = [
-            f"{action} {', '.join(f'`{it}`' for it in named)}"
-            for action in get_args(Action)
-            if (
-                named := [
-                    it for it, given in rule.patterns.items() if given == action and it not in _EVERYTHING
-                ]
-            )
-        ]
-        tool = "paths outside your folder" if rule.tool == OUTSIDE else rule.tool
-        lines.append(f"- {tool}: {'; '.join([*parts, f'otherwise {default_of(rule.patterns)}'])}")
-    return (
-        "\n".join(["Your role limits your calls (ask means that the user is asked):", *lines])
-        if lines
-        else ""
-    )
+    head = "Your role limits your calls (ask means that the user is asked):"
+    return "\n- ".join([head, *map(in_words, rules)]) if rules else ""
 
 
 def refusal(role: Definition, tool: str) -> str:

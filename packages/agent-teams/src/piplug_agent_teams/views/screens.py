@@ -1,27 +1,36 @@
-"""What the console's pages show."""
+"""What the console's lists and pages show."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-from piplug.messages import AssistantMessage, CallPart, Message, ToolResultMessage, UserMessage
 from piplug.views import Choice, Markdown, Styled, View
+from piplug_agent_teams import rules
 from piplug_agent_teams.board import Item, name_of
-from piplug_agent_teams.conversation import describe_call
 from piplug_agent_teams.definitions import Definition
-from piplug_agent_teams.mail import Letter
-from piplug_agent_teams.notices import Notice
-from piplug_agent_teams.prompts import line_of
+from piplug_agent_teams.mail import LEADER
+from piplug_agent_teams.role_list import purpose
 from piplug_agent_teams.roster import Worker
-from piplug_agent_teams.states import state_of
+from piplug_agent_teams.states import urgency
 from piplug_agent_teams.team import Team
-from piplug_agent_teams.texts import clipped, title_of
+from piplug_agent_teams.texts import clipped, listed, title_of
+from piplug_agent_teams.views.patch import files_view
+from piplug_agent_teams.views.transcript import letter
 from piplug_agent_teams.views.widget import short, usage
+from piplug_agent_teams.views.words import changes_in_short, item_state, worker_state
 
-Subject = Worker | Definition | str
-"""A worker, a role, or the id of an item."""
-_MESSAGES_SHOWN = 200
-_RESULT_LINES = 3
 _LETTERS_SHOWN = 10
 _END_SHOWN = 500
+
+
+@dataclass(frozen=True)
+class Branch:
+    """Changes that no worker of this session answers for."""
+
+    name: str
+
+
+Subject = Worker | Definition | Branch | str
+"""A `str` is the id of an item."""
 
 
 def totals(team: Team) -> str:
@@ -31,89 +40,110 @@ def totals(team: Team) -> str:
     return f"{len(team.roster.busy())} busy · {done} · ${cost:.3f} · model: {model}"
 
 
-def _worker_choice(team: Team, worker: Worker) -> Choice[Subject]:
-    """A narrow list has no descriptions, so the cost is in the label."""
-    item, unread = team.work_of(worker), len(worker.mail)
-    details = [usage(worker.member), unread and f"{unread} unread", item and item.subject]
-    label = f"{short(worker.name)} · {state_of(team, worker)} · ${worker.member.cost:.3f}"
-    return Choice(label, worker, " · ".join(it for it in details if it))
+def workers_by_urgency(team: Team) -> list[Worker]:
+    return sorted(team.roster.all.values(), key=lambda it: urgency(team, it))
 
 
-def roster(team: Team, workers: Iterable[Worker], roles: Sequence[Definition]) -> list[Choice[Subject]]:
-    choices = [_worker_choice(team, it) for it in workers]
-    return [*choices, *(Choice(f"role {it.name}", it, title_of(it.description or "")) for it in roles)]
+def items_by_urgency(team: Team) -> list[str]:
+    def rank(item: Item) -> int:
+        if (item.parked or item.recovery) and not item.cancelled:
+            return 0
+        return 1 if item.changes and item.changes.waiting and not item.owner else 2 if item.unfinished else 3
+
+    return [it.id for it in sorted(team.board.items.values(), key=rank)]
+
+
+def choice(team: Team, subject: Subject) -> Choice[Subject]:
+    """A narrow list has no descriptions, so what matters most is in the label."""
+    if isinstance(subject, Worker):
+        item, unread = team.work_of(subject), len(subject.mail)
+        details = [item and item.subject, unread and f"{unread} unread", usage(subject.member)]
+        label = f"{short(subject.name)} · {worker_state(team, subject)} · ${subject.member.cost:.3f}"
+        return Choice(label, subject, " · ".join(it for it in details if it))
+    if isinstance(subject, Definition):
+        return Choice(subject.name, subject, title_of(purpose(subject)))
+    if isinstance(subject, Branch):
+        return Choice(f"{subject.name} · ready to apply", subject, "from an earlier session")
+    item = team.board.items[subject]
+    detail = _obstacle(team, item) or name_of(item.owner or item.assignee or item.worker or "")
+    return Choice(f"{item_state(item)} · {item.subject}", subject, detail)
 
 
 def _obstacle(team: Team, item: Item) -> str:
     return team.board.obstacle(item) or "" if item.state == "pending" else ""
 
 
-def board(team: Team, ids: Iterable[str]) -> list[Choice[Subject]]:
-    """`pending/recovery-required` would leave a narrow list no room for the subject."""
-    choices: list[Choice[Subject]] = []
-    for item in (team.board.items[id] for id in ids):
-        status = "needs retry" if item.recovery else "parked" if item.parked else item.state
-        detail = name_of(item.owner or "") or _obstacle(team, item) or title_of(item.note)
-        choices.append(Choice(f"{status} · {item.subject}", item.id, detail))
-    return choices
-
-
 def summary(team: Team, roles: Sequence[Definition]) -> str:
-    workers = [f"  {it.label}: {it.description}" for it in roster(team, team.roster.all.values(), roles)]
-    items = [
-        f"  {line_of(it, team.board).removeprefix(f'{it.id}: ' if it.delegated else '')}"
-        for it in team.board.items.values()
-    ]
-    return "\n".join([totals(team), "Roster", *workers, "Board", *(items or ["  empty"])])
+    """The console, outside the terminal."""
+
+    def lines(subjects: Iterable[Subject]) -> list[str]:
+        choices = [choice(team, it) for it in subjects]
+        return [f"  {it.label}: {it.description}".rstrip(": ") for it in choices] or ["  none"]
+
+    workers, items = lines(workers_by_urgency(team)), lines(items_by_urgency(team))
+    names = listed([it.name for it in roles], 40)
+    return "\n".join([totals(team), "Workers", *workers, "Board", *items, f"Roles: {names}"])
 
 
 def _facts(**facts: str | None) -> list[View]:
-    return [Styled((f"{name}: ", "muted"), value) for name, value in facts.items() if value]
+    return [Styled((f"{name.replace('_', ' ')}: ", "muted"), value) for name, value in facts.items() if value]
 
 
-def _rights(role: Definition, inherited: bool) -> str:
-    tools = "the leader's" if inherited else ", ".join(role.tools or ["none"])
-    return tools + " (read-only)" * bool(role.read_only) + " (in a worktree)" * bool(role.worktree)
+def _rights(role: Definition) -> list[View]:
+    tools = "the leader's" if role.tools is None else ", ".join(role.tools)
+    tools += " (read-only)" * bool(role.read_only) + " (in a worktree)" * bool(role.worktree)
+    return _facts(Tools=tools, Limits="\n".join(map(rules.in_words, role.rules)))
 
 
-def role_page(role: Definition) -> View:
-    tools = _rights(role, role.tools is None)
-    facts = _facts(Source=role.source, Model=role.model, Tools=tools, Review=role.verify, Check=role.check)
-    return [*facts, "", Markdown(role.prompt or "")]
+def role_page(role: Definition, notes: Sequence[str]) -> View:
+    """`role` is as a worker would get it now."""
+    model = " · ".join(filter(None, [role.model, role.thinking]))
+    facts = [*_facts(For=purpose(role), File=role.source, Model=model), *_rights(role)]
+    facts += _facts(Review=role.verify, Check=role.check)
+    return [*facts, *(Styled((it, "warning")) for it in notes), "", Markdown(role.prompt or "")]
+
+
+def _changes(item: Item | None) -> list[View]:
+    if not (item and item.changes) or (item.owner and not item.parked):
+        return []
+    return ["", Styled((changes_in_short(item.changes).capitalize(), "bold")), *files_view(item.changes)]
 
 
 def item_page(team: Team, item: Item) -> View:
     facts = _facts(
-        State=item.status,
-        Owner=name_of(item.owner or ""),
+        State=item_state(item),
+        Worker=name_of(item.owner or item.assignee or item.worker or ""),
         Needs=", ".join(team.board.items[id].subject for id in item.depends_on),
         Blocked=_obstacle(team, item),
         Resources=", ".join(item.resources),
         Review=item.verify,
         Check=item.check,
-        Branch=item.tree.branch if item.tree else None,
+        Branch=item.tree.branch
+        if item.tree and (item.owner or (item.changes and item.changes.waiting))
+        else None,
         Note=item.note,
     )
     result: list[View] = ["", Styled(("Result", "bold")), Markdown(item.result)] if item.result else []
-    return [*facts, "", Markdown(item.description), *result]
+    return [*facts, "", Markdown(item.description), *result, *_changes(item)]
 
 
-def _logged(worker: Worker, entry: Letter | Notice) -> str:
-    if isinstance(entry, Notice):
-        return f"{entry.status}. {entry.reason}"
-    return (
-        f"From {entry.sender}: {entry.text}"
-        if entry.to == worker.handle
-        else f"To {name_of(entry.to)}: {entry.text}"
-    )
+def _abridged(text: str) -> str:
+    start, end = clipped(text[:-_END_SHOWN]), text[-_END_SHOWN:]
+    return text if start + end == text else f"{start}\n{end}"
 
 
 def worker_page(team: Team, worker: Worker, transcript: View, streaming: str) -> View:
     """The page follows its end, so what is true now comes last."""
     member, item = worker.member, team.work_of(worker)
-    tools = _rights(member.role, member.role.tools is None)
-    view = _facts(Model=member.model or member.role.model, Tools=tools, Boss=member.boss)
-    view += [Styled((f"✉ {title_of(_logged(worker, line))}", "dim"), wrap=False) for line in worker.log]
+    starter = None if member.boss == LEADER else member.boss
+    view = [
+        *_facts(Model=member.model or member.role.model),
+        *_rights(member.role),
+        *_facts(Started_by=starter),
+    ]
+    if item:
+        task = item.description if item.delegated else f"{item.subject}\n{item.description}".strip()
+        view += _facts(Check=item.check or member.role.check, Task=_abridged(task))
     view.append(transcript)
     if streaming:
         view += ["", Markdown(streaming)]
@@ -122,50 +152,9 @@ def worker_page(team: Team, worker: Worker, transcript: View, streaming: str) ->
         view += ["", Styled((now, "muted"), wrap=False)]
     elif item and item.note and not worker.task:
         view += ["", Styled((clipped(f"{item.subject}: {item.note}"), "warning"))]
+    view += _changes(item)
     if len(unread := worker.mail) > _LETTERS_SHOWN:
         view += ["", Styled((f"{len(unread) - _LETTERS_SHOWN} more unread", "dim"))]
-    for letter in unread[-_LETTERS_SHOWN:]:
-        source = f"Unread, from {letter.sender or 'its worker'}: "
-        view += ["", Styled((source, "warning"), clipped(letter.text))]
+    for it in unread[-_LETTERS_SHOWN:]:
+        view.append(letter(it.sender or "its worker", it.text if it.sender else "a report", " (unread)"))
     return view
-
-
-def transcript(messages: Sequence[Message], place: str | None) -> View:
-    earlier = len(messages) - _MESSAGES_SHOWN
-    cut = [Styled((f"{earlier} earlier messages: {place}", "dim"))] if earlier > 0 else []
-    return [cut, *map(_message, messages[-_MESSAGES_SHOWN:])]
-
-
-def _call(call: CallPart) -> list[View]:
-    """A question or a result is there to be read, so one line of it will not do."""
-    given = call.arguments
-    if call.name == "agent_event":
-        head, text = f"agent_event {given.get('to') or ''}", given.get("message")
-    else:
-        head, text = describe_call(call), call.name == "work" and given.get("result")
-    line = Styled((f"● {head}", "toolTitle"), wrap=False)
-    return [line, Markdown(str(text))] if text else [line]
-
-
-def _abridged(text: str) -> str:
-    """With its end, because mail follows the task in one message."""
-    start, end = clipped(text[:-_END_SHOWN]), text[-_END_SHOWN:]
-    return text if start + end == text else f"{start}\n{end}"
-
-
-def _message(message: Message) -> View:
-    if isinstance(message, UserMessage):
-        return ["", Styled(("› ", "accent"), (_abridged(message.text), "userMessageText"))]
-    if isinstance(message, AssistantMessage):
-        said: View = ["", Markdown(message.text)] if message.text.strip() else []
-        error = [Styled((message.error_message or "", "error"))] if message.stop_reason == "error" else []
-        return [said, *map(_call, message.calls), error]
-    if isinstance(message, ToolResultMessage):
-        text, style = message.text.strip(), "error" if message.is_error else "dim"
-        if message.tool_name == "agent_event":
-            return Styled((clipped(text), style))
-        lines = text[:2_000].split("\n")[:_RESULT_LINES]
-        if more := text.count("\n") + 1 - len(lines):
-            lines.append(f"… {more} more line{'s' * (more != 1)}")
-        return [Styled((f"  {line}", style), wrap=False) for line in lines]
-    return []

@@ -8,6 +8,7 @@ from piplug.views import Styled, View, as_text
 from piplug_agent_teams.roster import Member, Worker
 from piplug_agent_teams.states import state_of, urgency
 from piplug_agent_teams.team import Team
+from piplug_agent_teams.views.words import plain_word
 
 MAX_ROWS = 6
 _NAME_LENGTH = 24
@@ -80,7 +81,7 @@ class Widget:
             (short(worker.name), f"bold {colour_of(worker.name)}"),
             (f"{elapsed} ", "dim"),
             (
-                doing.get(state, f"{state}: {worker.activity}")[:80],
+                doing.get(state, f"{plain_word(state)}: {worker.activity}")[:80],
                 "warning" if state == "stalled" else "muted",
             ),
             ("" if state == "queued" else f" · {spending(worker.member)}", "dim"),
