@@ -70,7 +70,9 @@ export class Session {
     const notices = new Notices(ctx, this.ended);
     const runs = new Runs(notices, this.ended);
     const connection = new Connection(place, owner, notices, this.dialogs, this.ended);
-    const rewrite: Rewrite = async (...args) => (await this.loadServices()).rewrite(...args);
+    // Pi may still prepare a request for a session that it has closed.
+    const unlessEnded = (error: unknown) => (this.ended.aborted ? undefined : Promise.reject(error));
+    const rewrite: Rewrite = async (...args) => (await this.loadServices().catch(unlessEnded))?.rewrite(...args);
     this.notices = notices;
     this.runs = runs;
     this.connection = connection;
