@@ -183,6 +183,7 @@ def test_a_role_is_kept_from_the_context_that_it_declines(pi, cast):
 @pytest.mark.posix
 def test_folders_as_people_keep_them(pi, cast):
     folder = pi.home / ".claude/agents"
+    write(pi.agent_dir / "agents/reviewer.md", "\n")
     write(folder / "README.md", "# My agents")
     write(folder / "broken.md", "---\nname: guarded\ntools: [read\n---\n")
     write(folder / "off.md", "---\nname: scout\nenabled: false\n---\n")
@@ -192,6 +193,7 @@ def test_folders_as_people_keep_them(pi, cast):
     rpc = pi.rpc()
     assert "broken.md: line 3: tools is not valid YAML" in cast.does(rpc, delegate("guarded"))
     assert "it is switched off" in cast.does(rpc, delegate("a", role="scout"))
+    assert "(read-only)" in cast.does(rpc, delegate("reviewer"))
     cast.does(rpc, delegate("b", role="web/tester"))
     cast.hears("b: completed")
     assert "WEB PROMPT" in cast.requests["b"][0].system

@@ -112,7 +112,7 @@ class _Keys:
         """Text that is not YAML may stand as it is, unless a limit could be lost in it."""
         if not entry.fault:
             return
-        inner = re.findall(r"\n\s*([\w-]+)\s*[:=]", str(entry.value))
+        inner = re.findall(r"\n[^\w\n]*([\w-]+) *[:=]", str(entry.value))
         if any(_KEYS.get(_spelling(it)) in _LIMITING for it in [entry.key, *inner]):
             raise ValueError(f"line {entry.line}: {entry.key} is not valid YAML ({entry.fault})")
 

@@ -9,6 +9,8 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from piplug import plain
+
 MAX_CHARACTERS = 32_000
 
 _FENCED = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -36,7 +38,7 @@ def split(text: str) -> tuple[list[Entry] | None, str]:
         return None, text.strip()
     if len(fenced[1]) > MAX_CHARACTERS:
         raise ValueError(f"the front matter is over the limit of {MAX_CHARACTERS:,} characters")
-    front = textwrap.dedent(fenced[1].replace("\N{NO-BREAK SPACE}", " ").expandtabs(2))
+    front = textwrap.dedent(plain(fenced[1]).replace("\N{NO-BREAK SPACE}", " ").expandtabs(2))
     return list(_entries(front, text.count("\n", 0, fenced.start(1)) + 1)), text[fenced.end() :].strip()
 
 

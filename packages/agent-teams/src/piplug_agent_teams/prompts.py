@@ -15,6 +15,7 @@ STRANGER = "Only the leader and its workers can do that, and you are neither."
 REMINDER = "You ended without a result. Give it now, as your final answer."
 LAST_TURN = "Your next reply is your last. Call no more tools, and report what is done and what is not."
 AFTER_RATE_LIMIT = "The provider was busy. Go on."
+SENT_BACK = "Your work did not pass."
 GO_ON = "Go on."
 NO_ANSWER = "No answer came. Use your own judgement, and say in your result what you assumed."
 ON_ITS_WAY = "Its report reaches you as the next message."
@@ -151,9 +152,7 @@ def review(item: Item, verify: str, candidate: str, result: str, earlier: str) -
 
 
 def revision(fault: str) -> str:
-    return (
-        f"Your work did not pass. {fault}\n\nFix it, and give your whole result again. You have one more try."
-    )
+    return f"{SENT_BACK} {fault}\n\nFix it, and give your whole result again. You have one more try."
 
 
 def unread(worker: Worker) -> str:

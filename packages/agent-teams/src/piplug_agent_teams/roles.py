@@ -89,7 +89,8 @@ def _read(path: Path, folder: Path, *, needs_front_matter: bool) -> _File | None
         return _File(name, path_name, PluginError(f"{path} cannot be read: {error.strerror}."))
     start = decoded(data[:4_000], errors="ignore").lstrip()
     is_note = needs_front_matter or _NO_DEFINITION.fullmatch(path.name)
-    if path.name.casefold().endswith(".chain.md") or (is_note and not start.startswith("---")):
+    # An empty `reviewer.md` must not turn the read-only role into one with all of the leader's tools.
+    if not start or path.name.casefold().endswith(".chain.md") or (is_note and not start.startswith("---")):
         return None
     try:
         definition = parse(data, name, str(path))

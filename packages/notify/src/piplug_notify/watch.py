@@ -42,9 +42,9 @@ class Watch:
         self._began = self._began or time.monotonic()
 
     def run_settles(self, pi: Session, *, aborted: bool) -> None:
-        if self._listening:
-            self._listening.cancel()
-        self._listening, self._present = None, False
+        # While background work goes on, a menu that the user opens must still be told from a question.
+        if aborted or not pi.background.busy:
+            self._stop_listening()
         if aborted or pi.mode != "tui":
             self._began = None
             self.dialog_closes()
@@ -59,6 +59,11 @@ class Watch:
         if self._asking:
             self._asking.cancel()
         self._asking = None
+
+    def _stop_listening(self) -> None:
+        if self._listening:
+            self._listening.cancel()
+        self._listening, self._present = None, False
 
     async def _notice_keys(self, pi: Session) -> None:
         while True:
@@ -76,6 +81,7 @@ class Watch:
         await asyncio.sleep(GRACE)
         await pi.wait_until_idle()
         self._began = self._ending = None
+        self._stop_listening()
         # An open dialog has a notification of its own.
         if not self._asking and seconds >= self.settings.get(pi).min_seconds:
             await self._tell(pi, f"{'Failed after' if self.failed else 'Finished in'} {duration(seconds)}")

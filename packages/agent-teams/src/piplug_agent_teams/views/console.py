@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from piplug import PluginError, Session, cut
 from piplug.messages import Message
 from piplug.views import Chosen, Entered, Pane, Pressed, Styled, View
-from piplug_agent_teams import actions, changes
+from piplug_agent_teams import actions, changes, role_list
 from piplug_agent_teams.definitions import Definition
 from piplug_agent_teams.permissions import as_granted
 from piplug_agent_teams.roster import Worker
@@ -114,6 +114,9 @@ class Console:
                 self._start(asked)
             case Entered(text) if isinstance(opened, Worker):
                 await actions.tell(team, opened, text)
+            case Entered(text):
+                self._roles = role_list.ranked(await team.roles.known(), text)
+                self._from_the_top()
             case _ if asked:
                 pass
             case Pressed("q"):
@@ -195,6 +198,9 @@ class Console:
         self._list = _LISTS[(_LISTS.index(self._list) + step) % len(_LISTS)]
         if self._list == "Roles":
             self._roles = await self._team.roles.known()
+        self._from_the_top()
+
+    def _from_the_top(self) -> None:
         self._sort()
         self._cursor = next(iter(self._rows.values()), None)
 
@@ -275,7 +281,7 @@ class Console:
             await show([self._status, screens.item_page(team, item)], title=item.subject, choices=[])
         elif isinstance(opened, Definition):
             hints |= {"q": "close"}
-            await show(self._role_page, title=f"Role {opened.name}", choices=[])
+            await show(self._role_page, title=f"Role {opened.name}", choices=[], prompt=False)
         else:
             hints = await self._draw_list()
         if asking := self._asking:
@@ -284,19 +290,22 @@ class Console:
 
     async def _draw_list(self) -> dict[str, str]:
         rows, cursor, self._cursor = [*self._rows.values()], self._cursor, None
+        searches = self._list == "Roles"
         await self._pane.show(
-            self._status or ([] if rows else _EMPTY),
+            self._status or ([] if rows else "No role matches." if searches else _EMPTY),
             title=f"Team · {self._list}",
             choices=[screens.choice(self._team, it) for it in rows],
             selected=rows.index(cursor) if cursor in rows else None,
-            prompt=False,
+            prompt="Search roles" if searches else False,
         )
         following = _LISTS[(_LISTS.index(self._list) + 1) % len(_LISTS)].lower()
+        if searches:  # letters go to the search
+            return {"tab": following, "shift+tab": ""}
         moves = {"tab": following, "shift+tab": "", "m": "model", "q": "close", "escape": ""}
         return self._hints(keys.ON_LISTS, rows) | moves
 
     def _hints(self, bound: dict[str, str], subjects: list[Subject]) -> dict[str, str]:
         """Every key stays bound, so that one with nothing to do can say so."""
         verbs = {verb for it in subjects for verb in keys.on_offer(self._team, it)}
-        verbs |= {"stop all"} if stoppable(self._team) and self._list != "Roles" else set()
+        verbs |= {"stop all"} if stoppable(self._team) else set()
         return {key: verb if verb in verbs else "" for key, verb in bound.items()}

@@ -7,7 +7,7 @@ from functools import partial
 from piplug import PluginError
 from piplug_agent_teams import actions
 from piplug_agent_teams.roster import Worker
-from piplug_agent_teams.states import can_retry, unapplied
+from piplug_agent_teams.states import can_retry, state_of, unapplied
 from piplug_agent_teams.stopping import stoppable
 from piplug_agent_teams.team import Team
 from piplug_agent_teams.texts import counted
@@ -56,7 +56,8 @@ def on_offer(team: Team, subject: Subject | None) -> set[str]:
     verbs = {"diff", "apply", "discard"} if changes_of(team, subject) else set()
     if worker := worker_of(team, subject):
         verbs |= {"retry"} if can_retry(team, worker) or _in_conflict(team, worker) else set()
-        verbs |= set() if worker.member.stopped else {"stop"}
+        engaged = worker.task or worker.member.resident or state_of(team, worker) in ("parked", "waiting")
+        verbs |= {"stop"} if engaged and not worker.member.stopped else set()
     return verbs
 
 

@@ -12,8 +12,8 @@ from piplug_agent_teams.views.words import changes_in_short, plain_word
 
 _STATUS: dict[str, Status | None] = {
     **dict.fromkeys(["completed", "applied"], "success"),
-    **dict.fromkeys(["elsewhere", "message", "question"], None),
-    **dict.fromkeys(["discarded", "stopped", "released", "superseded", "interrupted"], "cancelled"),
+    **dict.fromkeys(["elsewhere", "message", "question", "released", "superseded", "interrupted"], None),
+    **dict.fromkeys(["discarded", "stopped"], "cancelled"),
 }
 
 

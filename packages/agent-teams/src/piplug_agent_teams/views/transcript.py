@@ -14,12 +14,13 @@ from piplug.views import Markdown, Styled, View
 from piplug_agent_teams.board import name_of
 from piplug_agent_teams.conversation import describe_call
 from piplug_agent_teams.mail import USER, letters_in
+from piplug_agent_teams.prompts import SENT_BACK
 from piplug_agent_teams.texts import clipped, counted
 from piplug_agent_teams.views.patch import coloured
 from piplug_agent_teams.views.rows import named_in
 
 _MESSAGES_SHOWN = 200
-_OUTPUT_LINES, _LIVE_LINES, _DIFF_LINES, _EXPANDED_LINES = 3, 8, 20, 200
+_OUTPUT_LINES, _LIVE_LINES, _DIFF_LINES, _EXPANDED_LINES = 3, 6, 20, 200
 _LINE_LENGTH = 500
 _TEAM_TOOLS = ("agent", "work", "agent_event")
 
@@ -60,7 +61,7 @@ class TranscriptView:
                 view.append([_said(message), calls])
                 results, running = {}, {}
             elif isinstance(message, UserMessage):
-                view.append([letter(*it) for it in letters_in(message.text)])
+                view.append(_heard(message.text))
             elif isinstance(message, SummaryMessage):
                 view.append(["", Styled(("Its conversation was compacted here.", "dim"))])
         if earlier > 0:
@@ -105,6 +106,11 @@ def _output_line(line: str) -> View:
 
 def _more(count: int, noun: str) -> View:
     return Styled((f"  … {counted(count, noun)}", "dim")) if count > 0 else []
+
+
+def _heard(text: str) -> View:
+    sent_back = ["", Styled(("Its work did not pass, and was sent back to it.", "warning"))]
+    return [sent_back if text.startswith(SENT_BACK) else [], *(letter(*it) for it in letters_in(text))]
 
 
 def _said(message: AssistantMessage) -> View:
