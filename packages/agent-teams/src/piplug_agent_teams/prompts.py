@@ -245,11 +245,11 @@ def send_back(worker: str | None, branch: str) -> str:
 
 def next_step(member: Member, item: Item | None) -> str:
     """What the leader can do about work that has ended without success."""
+    if item and item.cancelled:
+        return "Do not start that work again unless the user asks for it."
     if item is None or item.nested or not item.unfinished:
         return ""
     go_on = call("agent_event", to=member.name, message="…")
-    if item.cancelled:
-        return "Do not start that work again unless the user asks for it."
     if item.ending == "request limit":
         return NO_MORE
     if item.ending == "elsewhere":

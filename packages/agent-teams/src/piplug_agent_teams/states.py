@@ -74,7 +74,7 @@ def unapplied(team: Team, worker: Worker) -> list[Item]:
 
 def can_retry(team: Team, worker: Worker) -> bool:
     """Whether to offer it. Work that the user stopped is not offered."""
-    item = None if worker.task or worker.boss else own_work(team, worker)
+    item = None if worker.task or worker.boss or worker.member.stopped_by_user else own_work(team, worker)
     return bool(item and (item.parked or item.recovery) and not item.cancelled and item.ending != "elsewhere")
 
 
