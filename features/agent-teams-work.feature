@@ -36,3 +36,12 @@ Feature: Work goes out to a team and comes back
     Then I am told that workers have left "teammate/ada-"
     When I send "/agent-teams apply ada"
     Then only "notes.txt" differ from before, and no branch is left
+
+  Scenario: I take an apply back
+    Given undo is loaded too
+    And Pi is running
+    When the leader has "ada" add a line to my uncommitted "notes.txt" in a worktree
+    And I send "/agent-teams apply ada"
+    Then only "notes.txt" differ from before, and no branch is left
+    When I send "/undo"
+    Then the report lists only "notes.txt", and my files are as they were

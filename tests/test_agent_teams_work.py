@@ -346,7 +346,12 @@ def test_plan_mode_interrupts_the_workers_that_write_and_their_reports_say_so(pi
     cast.will("reader", Reply("READ", hold=cast.go))
     rpc = pi.rpc()
     cast.does(rpc, [delegate("writer"), delegate("reader", role="scout")])
-    rpc.prompt("/plan start")
+    rpc.prompt("/plan a cache", wait=False)
+    rpc.dialog().answer(False)
+    rpc.wait_until(lambda: rpc.editor == "/plan a cache")
+    assert not rpc.statuses
+    rpc.prompt("/plan start", wait=False)
+    rpc.dialog().answer(True)
     rpc.wait_settled()
     cast.go.set()
     cast.hears("reader: completed")

@@ -54,6 +54,15 @@ async def enforce(pi: Session, on: bool) -> None:
     await switched.announce(pi, Switched(on=on))
 
 
+async def may_begin(pi: Session) -> bool:
+    if switch.get(pi).on or not (pi.has_ui and pi.background.busy):
+        return True
+    names = [it.name for it in pi.background.work if not it.endless]
+    shown = ", ".join(names[:6]) + (" and others" if names[6:] else "")
+    warning = f"Still at work: {shown}. Workers that write are interrupted, and can go on after planning."
+    return await pi.ui.confirm("Start plan mode?", warning)
+
+
 async def begin(pi: Session) -> None:
     if not await switch.enter(pi):
         return
@@ -89,8 +98,11 @@ reviews = Review(plugin, switch, plans, begin)
 async def plan(pi: Session, args: str) -> None:
     """Plan before changing anything."""
     if args:
-        await begin(pi)
-        await pi.send(args)
+        if await may_begin(pi):
+            await begin(pi)
+            await pi.send(args)
+        else:
+            await pi.ui.set_editor_text(f"/plan {args}")
         return
     on = switch.get(pi).on
     actions = {"Review the plan": review} if await plans.current(pi) else {}
@@ -107,8 +119,9 @@ async def plan(pi: Session, args: str) -> None:
 @plan.subcommand
 async def start(pi: Session) -> None:
     """Enter plan mode."""
-    await begin(pi)
-    await pi.ui.notify("Plan mode is on: the model can read, and write only its plan.")
+    if await may_begin(pi):
+        await begin(pi)
+        await pi.ui.notify("Plan mode is on: the model can read, and write only its plan.")
 
 
 @plan.subcommand
