@@ -43,5 +43,5 @@ Feature: Work goes out to a team and comes back
     When the leader has "ada" add a line to my uncommitted "notes.txt" in a worktree
     And I send "/agent-teams apply ada"
     Then only "notes.txt" differ from before, and no branch is left
-    When I send "/undo"
+    When I send "/undo", and agree to take back "Apply the changes of ada"
     Then the report lists only "notes.txt", and my files are as they were

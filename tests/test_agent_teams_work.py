@@ -146,6 +146,15 @@ def both_lines(repo, file):
     assert (repo.path / file).read_text() == "Ask about the port.\nfrom me\nfrom ada\n"
 
 
+@when(parsers.parse('I send "/undo", and agree to take back "{title}"'))
+def takes_back(rpc, title):
+    rpc.prompt("/undo", wait=False)
+    dialog = rpc.dialog()
+    assert title in dialog.title
+    dialog.answer(True)
+    rpc.wait_settled()
+
+
 @when("I start Pi anew", target_fixture="rpc")
 def anew(pi, rpc):
     rpc.close()

@@ -180,7 +180,10 @@ class Actions:
     def say(self, text):
         """Returns its notices. A worker's report may have started a run of its own."""
         before = len(self.rpc.notices)
-        self.rpc.prompt(text, streamingBehavior="followUp")
+        if text == "/plan start":
+            self.leave("prompt", message=text)
+        else:
+            self.rpc.prompt(text, streamingBehavior="followUp")
         self.rpc.wait_settled()
         return self.rpc.notices[before:]
 
@@ -205,6 +208,7 @@ class Actions:
         rpc, seen = self.rpc, len(self.rpc.events)
         answers = {
             "Still running": lambda it: it.options[1],
+            "Start plan mode?": lambda _: True,
             "Restore the files too": lambda _: self.chance.random() < 0.5,
         }
 
