@@ -212,16 +212,15 @@ class Actions:
             "Restore the files too": lambda _: self.chance.random() < 0.5,
         }
 
-        def has(key, start):
-            return any(str(it.get(key)).startswith(start) for it in rpc.events[seen:])
+        def asked():
+            titles = [str(it.get("title")) for it in rpc.events[seen:]]
+            return next((it for it in answers if any(title.startswith(it) for title in titles)), None)
 
-        rpc.send(command, wait=False, **fields)
-        while rpc.wait_until(lambda: has("command", command) or any(has("title", it) for it in answers)):
-            if has("command", command):
-                break
-            dialog = self.dialog(title := next(it for it in answers if has("title", it)))
+        id = rpc._post(command, fields)
+        while rpc.wait_until(lambda: id in rpc._responses or asked()) and id not in rpc._responses:
+            dialog = self.dialog(title := asked())
             dialog.answer(answers.pop(title)(dialog))
-        rpc.wait_settled()
+        rpc._response(id, command, 30)
 
     def new(self):
         self.leave("new_session")
