@@ -72,6 +72,7 @@ def steps(scale: int) -> list[Step]:
         *("/preset fast", "/recap", "/recap now", "/recap off", "/recap on", "/recap auto", "/statusline"),
         *("/statusline off", "/statusline on", Call("name", title="Lamps"), "/todos", "/todos add Dust"),
         *("/todos done 1", "/todos drop 2", Call("todo", done=[3]), "/todos clear", "/local-history"),
+        *("/diff", "/diff session", "/rewind"),
         *(Step("/undo", accept=True), Step("/redo", accept=True), Call("write", path="0.md", content=text)),
         *("/vision", "/vision status", Call("vision_ask", question=text), "/vision off", "/vision on"),
         *("/plan", "/plan start", "/plan status", Call("plan_write", markdown=f"# Lamps\n\n{text * 20}")),

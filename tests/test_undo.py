@@ -393,6 +393,9 @@ def test_rewinding_in_print_mode(pi):
     rpc.close()
     listed = pi.run("--continue", "-p", "/rewind", "/rewind 2 files")
     assert ("2. add b · 1 file: b" in listed.stderr, listed.returncode, names(pi)) == (True, 0, ["a"])
+    assert pi.run("--continue", "-p", "/rewind 2 conversation").returncode == 0
+    pi.run("--continue", "-p", "and now?")
+    asked(pi, "add a", "and now?")
 
 
 @when("Pi and its plugins are killed during a command that has deleted the script")
@@ -436,3 +439,57 @@ def tree(terminal):
     terminal.wait_for("(1/1)")
     terminal.press("enter")
     choose(terminal, "No summary")
+
+
+# Other ways to change a file
+
+STAMP = """
+import { writeFileSync } from "node:fs";
+export default (pi) => pi.registerTool({
+  name: "stamp", label: "Stamp", description: "Stamp.", parameters: { type: "object", properties: {} },
+  execute: async () => (writeFileSync("../stamped", "x"), { content: [], details: {} }),
+});
+"""
+TIDY = '''
+from piplug import Plugin
+from piplug.agents import refusal, shell
+from piplug.git import changing_files
+
+plugin = Plugin("tidy")
+
+@plugin.command
+async def tidy(pi):
+    await refusal(pi, "bash", command="touch nothing")
+    async with changing_files(pi, "Tidy up"):
+        (pi.cwd / "app.py").unlink()
+
+@plugin.tool(contained=True)
+async def check(pi) -> str:
+    """Check."""
+    return (await shell(pi, "touch checked")).output
+'''
+
+
+@pytest.mark.posix
+def test_any_tool_a_script_a_plugin_and_an_aborted_command_from_a_subfolder(pi):
+    pi.only("undo")
+    pi.extension("stamp.js", STAMP)
+    pi.extension("tidy.py", TIDY)
+    repository = pi.lived_in()
+    pi.project, start = pi.project / "src", repository.files()
+    rpc = pi.rpc("--no-session", "--tools", "bash,write,stamp,check,codemode")
+    script = 'await tools.bash({command: "touch one"}); await tools.write({path: "two", content: "2"});'
+    pi.model.script(
+        Call("stamp"), Call("check"), Call("codemode", code=script), bash("touch three; sleep 60")
+    )
+    rpc.prompt("all of it", wait=False)
+    eventually((pi.project / "three").exists)
+    rpc.abort()
+    rpc.wait_settled()
+    rpc.prompt("/tidy")
+    repository.write({"mine": "mine"})
+    runs(pi, rpc, "touch four")
+    for shown in "four (deleted)", "app.py (created)", "5 files: checked, one, three, two, ../stamped":
+        answer(rpc, "yes", "/undo", shown)
+    assert repository.files().keys() - start.keys() == {"mine"}
+    assert not (pi.agent_dir / "undo").exists()

@@ -1,5 +1,6 @@
 """Whose change a change is."""
 
+import asyncio
 import os
 import time
 
@@ -175,3 +176,34 @@ def test_lines_that_both_changed_need_an_answer_each_time(folder):
     assert (folder.undo(overwrite=True), folder.read("a")) == ({}, b"old")
     assert (folder.redo(), folder.read("a")) == ({}, b"mine, and second")
     assert list(folder.undo()) == ["a"]
+
+
+def test_a_save_during_a_later_gates_question_is_the_users(folder):
+    call = folder.begin_command("1")
+    folder.save_later("a", b"mine")
+    answered = time.time() + 1.1  # the time that the command's end may take to be reported, and more
+    folder.run(asyncio.sleep(answered - time.time()))
+    folder.save("made", b"model")
+    folder.end(call, seconds=time.time() - answered)
+    assert [it.path.name for it in folder.plan().shown] == ["made"]
+
+
+def test_a_command_that_follows_another_at_once_waits_for_one_snapshot(folder, monkeypatch):
+    first = folder.begin_command("1")
+    folder.save("a", b"model")
+    record, finished, begun = folder.snapshots.record, [], asyncio.Event()
+
+    async def slow_the_first_time():
+        if not begun.is_set():
+            begun.set()
+            await asyncio.Event().wait()
+        finished.append(await record())
+        return finished[-1]
+
+    monkeypatch.setattr(folder.snapshots, "record", slow_the_first_time)
+    folder.end(first, wait=False)
+    folder.run(begun.wait())
+    second = folder.begin_command("2")
+    assert len(finished) == 1
+    folder.end(second)
+    assert [it.prompt for it in folder.turns] == ["1"]

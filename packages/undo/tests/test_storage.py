@@ -23,7 +23,7 @@ def test_storage_is_bounded_by_size_and_age(open_folder, monkeypatch):
         other.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     assert (folder.home / "history.sqlite").stat().st_size < 1_000_000
     folder.write("huge", "b", chance.randbytes(2_000_000))
-    assert folder.undo() == {"b": "it has a later change"}
+    assert folder.undo() == {"b": "there is no copy to tell whether it has a later change"}
     assert [it.prompt for it in folder.turns] == ["huge", "11", "10", "9"]
     later = time.time() + 31 * 86_400
     monkeypatch.setattr(time, "time", lambda: later)

@@ -38,6 +38,7 @@ settings = plugin.settings(Limits)
 secrets = plugin.memory(HeldSecrets, "process")
 opened = plugin.state(_Opened)
 restored = plugin.message(views.report_row, "restored")
+rewound = plugin.card(views.rewound_row, "rewound")
 
 
 # The user
@@ -82,7 +83,8 @@ async def rewind(pi: Session, args: str) -> None:
     """Go back to before an earlier prompt: the files, the conversation or both."""
     from piplug_undo import rewinding
 
-    await rewinding.rewind(pi, await project_of(pi), args, tell)
+    if record := await rewinding.rewind(pi, await project_of(pi), args, tell):
+        await rewound.show(pi, record)  # Pi resumes at the last entry, so this also makes the move last
 
 
 @plugin.command

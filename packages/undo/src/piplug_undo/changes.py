@@ -8,6 +8,7 @@ from piplug import Session
 from piplug.git import Difference
 from piplug_undo import order
 from piplug_undo.copies import Kept
+from piplug_undo.plans import folders_of
 from piplug_undo.project import Project, prompt_ids
 from piplug_undo.store import Store, Turn
 from piplug_undo.views import previews
@@ -29,7 +30,7 @@ def differences(store: Store, turns: Sequence[Turn]) -> list[Difference]:
             for before, after in spans
             if before != after
         ]
-    implied = {folder for it in found for folder in it.path.parents}
+    implied = folders_of(it.path for it in found)
     return [it for it in found if it.path not in implied or it.before.data or it.after.data]
 
 
@@ -40,7 +41,7 @@ async def show(pi: Session, project: Project, *, whole_session: bool) -> None:
     if not (found := await asyncio.to_thread(differences, project.store, changed)):
         await pi.ui.notify("The model has changed no file in this session.")
         return
-    what = "this session" if whole_session else f'"{changed[0].prompt}"'
+    what = "this session" if whole_session else f'"{previews.brief(changed[0].prompt)}"'
     title = f"{previews.count(len({it.path for it in found}), 'file')} changed by {what}"
     view = await asyncio.to_thread(previews.diff, found, project.name, previews.DIFF_LINES)
     if any(it.shell for it in changed):

@@ -1,8 +1,9 @@
 """Working out what undoing or redoing turns would do to each file, and doing it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from piplug import PluginError
@@ -12,6 +13,7 @@ from piplug_undo.records import LEFT_OUT
 from piplug_undo.store import Change, Store, Turn
 
 LATER_CHANGE = "it has a later change"
+_UNKNOWN = "there is no copy to tell whether it has a later change"
 _OVERWRITTEN = "it holds a later change that /redo brought back"
 
 
@@ -59,11 +61,11 @@ class Plan:
     steps: list[Step]
     obstacles: dict[Path, str]
 
-    @property
+    @cached_property
     def shown(self) -> list[Step]:
         """The steps that the user decides on. A folder comes and goes with the files in it."""
         changing = [it for it in self.steps if it.changes_anything]
-        implied = {folder for it in changing for folder in it.path.parents}
+        implied = folders_of(it.path for it in changing)
         return [it for it in changing if not (it.is_folder and it.path in implied)]
 
     @property
@@ -71,11 +73,16 @@ class Plan:
         return [it for it in self.shown if it.path not in self.obstacles]
 
     def without(self, paths: Collection[Path]) -> "Plan":
-        folders = {folder for path in paths for folder in path.parents}
+        folders = folders_of(paths)
         steps = [
             it for it in self.steps if it.path not in paths and not (it.is_folder and it.path in folders)
         ]
         return replace(self, steps=steps)
+
+
+def folders_of(paths: Iterable[Path]) -> set[Path]:
+    """Every folder that one of them is in, at any depth."""
+    return {folder for parent in {it.parent for it in paths} for folder in (parent, *parent.parents)}
 
 
 def make_plan(store: Store, turns: Sequence[Turn]) -> Plan:
@@ -97,9 +104,11 @@ def _step(store: Store, path: Path, changes: list[Change]) -> Step:
         left, replaced = (change.before, change.after) if change.undone else (change.after, change.before)
         untouched = store.copies.name(state, secret=change.secret) == left
         target = store.copies.load(replaced)
-        result = target if untouched else _merge(store.copies.load(left), state, target)
+        base = state if untouched else store.copies.load(left)
+        result = target if untouched else _merge(base, state, target)
         if result is None:
-            return _overwriting(store, now, changes)
+            is_unknown = left.problem or (change.secret and base.problem)
+            return _overwriting(store, now, changes, _UNKNOWN if is_unknown else LATER_CHANGE)
         merged = merged or result != target
         reversals.append(_Reversal(change, state, result))
         state = result
@@ -119,20 +128,21 @@ def _merge(base: FileState, now: FileState, target: FileState) -> FileState | No
     return None if data is None else FileState(target.mode if now.mode == base.mode else now.mode, data)
 
 
-def _overwriting(store: Store, now: FileState, changes: list[Change]) -> Step:
+def _overwriting(store: Store, now: FileState, changes: list[Change], conflict: str) -> Step:
     """The file goes back whole, to what it was before the first of the changes."""
     *others, first = changes
     target = store.copies.load(first.after if first.undone else first.before)
     reversal = _Reversal(first if first.undone else replace(first, doubt=_OVERWRITTEN), now, target)
     reversals = [*(_Reversal(it, now, now) for it in others), reversal]
-    return Step(Difference(first.path, now, target), reversals, LATER_CHANGE, merged=False)
+    return Step(Difference(first.path, now, target), reversals, conflict, merged=False)
 
 
 def carry_out(store: Store, plan: Plan, chosen: Collection[Path], session: str) -> dict[Path, str]:
     """For the `chosen` paths. Returns each of the others, with the reason that it was left as it is."""
     limit = store.limits.file_bytes
     left = {it.path: it.conflict or LEFT_OUT for it in plan.shown if it.path not in chosen} | plan.obstacles
-    needed = {folder for path in chosen if path not in left for folder in (path, *path.parents)}
+    needed = {path for path in chosen if path not in left}
+    needed |= folders_of(needed)
     steps = [
         it for it in plan.steps if it.path not in left and (it.path in needed or not it.changes_anything)
     ]

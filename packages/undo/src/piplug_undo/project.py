@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from piplug import Memory, Prompt, Session, ToolCall, one_line
+from piplug import Memory, PiError, Prompt, Session, ToolCall, one_line
 from piplug.agents import Child, children
 from piplug.events import ToolEvent
 from piplug.git import (
@@ -33,6 +33,7 @@ from piplug_undo.settings import Limits
 from piplug_undo.store import Origin, Store, Turn
 
 _PROMPT_LENGTH = 100
+_SECONDS_UNEXPLAINED = 1
 _LEADER = "leader"
 
 
@@ -42,6 +43,7 @@ class Project:
         self.folder = pi.cwd.resolve()
         self.is_rewinding = False
         self._limits = limits
+        self._top = next((it for it in self.folder.parents if (it / ".git").exists()), None)
         self._home = pi.setup.agent_dir / "undo"
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self._secrets = Secrets(copies={name: base64.b64decode(it) for name, it in held.copies.items()})
@@ -67,7 +69,21 @@ class Project:
             return
         text = str(event.input.get("command") or json.dumps(event.input))
         if self._covers(pi, pi.cwd.resolve()) or str(self.folder) in text.replace(str(pi.cwd), ""):
-            await self.recorder.begin_command(Call(key, await self._origin(pi.child), agent), text)
+            call = Call(key, await self._origin(pi.child), agent)
+            explaining = self._pi.start_task(self._explain_wait())
+            try:
+                await self.recorder.begin_command(call, text)
+            finally:
+                explaining.cancel()
+
+    async def _explain_wait(self) -> None:
+        await asyncio.sleep(_SECONDS_UNEXPLAINED)
+        try:
+            await self._pi.ui.status("undo: taking a snapshot…")
+            await asyncio.Event().wait()
+        finally:
+            with suppress(PiError):  # the session may be what ended
+                await self._pi.ui.status(None)
 
     async def begin_announced(self, pi: Session, change: Announced) -> None:
         key, paths = change.id, change.paths
@@ -126,7 +142,8 @@ class Project:
             )
 
     def name(self, path: Path) -> str:
-        return str(path.relative_to(self.folder) if path.is_relative_to(self.folder) else path)
+        is_near = path.is_relative_to(self.folder) or (self._top and path.is_relative_to(self._top))
+        return os.path.relpath(path, self.folder) if is_near else str(path)
 
     def busy_workers(self) -> list[str]:
         """Those that are running, and can write in this folder."""

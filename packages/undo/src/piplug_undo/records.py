@@ -45,6 +45,14 @@ class Report(BaseModel):
         ]
 
 
+class Rewound(BaseModel):
+    """Where /rewind took the conversation, and what became of the files."""
+
+    version: Literal[1] = 1
+    prompt: str
+    files: Report | None = None
+
+
 class HeldSecrets(BaseModel):
     """The copies of files that look secret, in Base64."""
 

@@ -52,7 +52,8 @@ async def restore(
     body = await asyncio.to_thread(previews.preview, plan, cautions, project.name)
     action: Literal["undo", "redo"] = "redo" if all(it.undone for it in turns) else "undo"
     prompt = min(turns, key=lambda it: it.position).prompt
-    what = f'"{prompt}"' if len(turns) == 1 else f'{len(turns)} turns, from "{prompt}" on'
+    what = f'"{previews.brief(prompt)}"'
+    what = what if len(turns) == 1 else f"{len(turns)} turns, from {what} on"
     title, verb, decline = _OFFER if is_offer else (f"{action.title()} {what}?", action.title(), "Cancel")
     if (
         chosen := await _Question(pi, project, plan, title, body).ask(verb, decline, foreign=foreign)
@@ -145,7 +146,7 @@ class _Question:
         choices: dict[str, set[Path] | Literal["choose"] | None] = {verb: self._all, decline: None}
         if self._safe != self._all:
             others = {f"{verb} only the other files": self._safe} if self._safe else {}
-            choices = {decline: None, **others, f"{verb} all, and overwrite these": self._all}
+            choices = {decline: None, **others, f"{verb} all, overwriting": self._all}
         if len(self._steps) > 1:
             choices["Choose files…"] = "choose"
         while (answer := await self._pi.ui.menu(self._title, choices, body=self._body)) == "choose":

@@ -7,7 +7,7 @@ from piplug import PluginError, Prompt, Session, one_line
 from piplug.views import Choice
 from piplug_undo import prompts, restoring
 from piplug_undo.project import Project, prompt_ids
-from piplug_undo.records import Report
+from piplug_undo.records import Report, Rewound
 from piplug_undo.store import Turn
 from piplug_undo.views import previews
 
@@ -29,19 +29,20 @@ def turns_between(turns: Sequence[Turn], source: list[Prompt], target: list[Prom
 
 async def rewind(
     pi: Session, project: Project, args: str, tell: Callable[[Session, Report], Awaitable[None]]
-) -> None:
+) -> Rewound | None:
+    """None unless the conversation moved. `tell` is called while it still has the turns that were undone."""
     await restoring.require_idle(pi)
     branch, history = await pi.prompts(), await project.turns()
     number, part = _read(args, len(branch))
     if not (number := number or await _pick(pi, project, branch, history)):
-        return
+        return None
     prompt, turns = branch[-number], turns_between(history, branch, branch[:-number])
     if not (part := part or await _pick_part(pi, project, prompt, turns)):
-        return
+        return None
     report = None
     if part != "conversation" and turns:
         if not (report := await restoring.restore(pi, project, turns)):
-            return
+            return None
         await tell(pi, report)
     elif part == "files":
         await pi.ui.notify("No file has been changed since that prompt.")
@@ -52,12 +53,11 @@ async def rewind(
         finally:
             project.is_rewinding = False
         if report and (report.left or report.shell or report.git):
-            await pi.add_message(prompts.rewound(report))
-        elif report and pi.mode == "tui":
-            await pi.ui.notify(" ".join(report.lines))
+            await pi.add_message(prompts.rewound(report), display=False)
     if not (await pi.ui.editor_text()).strip():
         (whole,) = await pi.prompts(at=prompt.id, last=1, clip=None)
         await pi.ui.set_editor_text(whole.text)
+    return None if part == "files" else Rewound(prompt=one_line(prompt.text)[:100], files=report)
 
 
 async def follow(pi: Session, project: Project, source: list[Prompt], target: list[Prompt]) -> Report | None:
@@ -82,7 +82,7 @@ async def _pick(pi: Session, project: Project, branch: list[Prompt], history: li
     for number, prompt in enumerate(branch[::-1][:_PROMPTS_LISTED], 1):
         files = project.files([it for it in history if it.message == prompt.id and not it.undone])
         label, facts = (
-            f"{number}. {one_line(prompt.text)[:100] or '(an image)'}",
+            f"{number}. {previews.brief(prompt.text)}",
             previews.describe_files(files),
         )
         choices.append(
@@ -101,4 +101,4 @@ async def _pick_part(pi: Session, project: Project, prompt: Prompt, turns: list[
     if not pi.has_ui:
         raise PluginError(_USAGE)
     since = f"Changed since then: {previews.describe_files(project.files(turns))}"
-    return await pi.ui.menu(f'Go back to before "{one_line(prompt.text)[:60]}"', _PARTS, body=since)
+    return await pi.ui.menu(f'Go back to before "{previews.brief(prompt.text)}"', _PARTS, body=since)

@@ -16,6 +16,8 @@ def _reply(request: Request) -> Answer | None:
     last = request.messages[-1]
     if last.role == "user" and last.text.strip() == "spoil the log":
         return Call("write", path="log.txt", content="Monday: calm\nTuesday: sea monsters\n")
+    if last.role == "user" and last.text.strip() == "tidy the log":
+        return Call("bash", command="sort log.txt > sorted.txt && echo 'See sorted.txt' >> log.txt")
     return None
 
 
@@ -23,6 +25,9 @@ tour = Tour(
     "undo",
     {
         "spoil the log": "the model overwrites a file",
+        "tidy the log": "the model changes two files with a shell command",
+        "/diff": "shows what the last turn changed",
+        "/rewind": "goes back to before any prompt",
         "/undo": "shows a diff and restores it; /redo goes back",
     },
     reply=_reply,

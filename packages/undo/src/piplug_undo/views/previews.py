@@ -6,6 +6,7 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
+from piplug import one_line
 from piplug.git import Difference, FileState
 from piplug.views import Styled, View
 from piplug_undo import lines
@@ -17,6 +18,7 @@ PREVIEW_LINES = 500
 DIFF_LINES = 5_000
 _MAX_FILES = 1_000
 _MAX_WIDTH = 400
+_PROMPT_WIDTH = 44
 _CONTEXT = 2
 _COLOURS = {"+": "success", "-": "error", "@": "dim"}
 
@@ -83,6 +85,12 @@ def diff(
     if differences[_MAX_FILES:]:
         view.append(Styled((f"… {len(differences) - _MAX_FILES:,} more files", "dim")))
     return view
+
+
+def brief(prompt: str) -> str:
+    """Short enough to leave room for more on a line of 80 columns."""
+    line = one_line(prompt) or "(no text)"
+    return line if len(line) <= _PROMPT_WIDTH else f"{line[: _PROMPT_WIDTH - 1]}…"
 
 
 def count(number: int, noun: str) -> str:

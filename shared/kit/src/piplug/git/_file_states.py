@@ -5,6 +5,7 @@ import stat
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from piplug._base.errors import PluginError
@@ -136,7 +137,8 @@ def writing_files(differences: Sequence[Difference], *, in_place: Container[Path
     try:
         for step in [*sorted(going, key=_path, reverse=True), *sorted(coming, key=_path)]:
             begun.append(step)
-            made += [it for it in step.path.parents if step.after.exists and not it.exists()]
+            if step.after.exists:
+                made += takewhile(lambda it: not it.exists(), step.path.parents)
             _write(step.path, step.after, in_place=step.path in in_place)
         yield
     except (OSError, PluginError) as error:

@@ -1,11 +1,12 @@
 """The private repositories that hold snapshots. Each serves one folder, and one process at a time."""
 
+import asyncio
 import hashlib
 import itertools
 import os
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 _ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding\n"
 # For a folder that is no repository, and so may have no .gitignore.
 _EXCLUDED = "node_modules/\n.venv/\nvenv/\n__pycache__/\n.tox/\n.*_cache/\n.DS_Store\n.hg/\n.svn/\n.jj/\n"
+_BYTES_PER_PACK = 16_000_000
 _CONFIG = {
     "core.autocrlf": "false",
     "core.compression": "1",
@@ -57,14 +59,35 @@ class PrivateRepository:
     def location(self) -> dict[str, str]:
         return {"GIT_DIR": str(self.path), "GIT_WORK_TREE": str(self._folder)}
 
-    async def git(self, *arguments: str, input: bytes | None = None, packed: bool = False) -> GitOutput:
-        """Without the user's configuration. With `packed`, new objects share one file."""
+    async def git(self, *arguments: str, input: bytes | None = None) -> GitOutput:
+        """Without the user's configuration."""
         env = {**self.location, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_FLUSH": "0"}
-        config = {**self._config, "core.bigFileThreshold": "1"} if packed else self._config
-        return await run_git(self._folder, *arguments, input=input, config=config, env=env)
+        return await run_git(self._folder, *arguments, input=input, config=self._config, env=env)
+
+    async def pack(self, names: Iterable[str]) -> None:
+        """Store these files' bytes in a few packs, which is quicker and smaller than a file for each."""
+        rest = iter(names)
+        while blobs := await asyncio.to_thread(self._blobs, rest):
+            await self.git("fast-import", "--quiet", "--depth=0", input=blobs)
+
+    def _blobs(self, names: Iterator[str]) -> bytes:
+        stream = bytearray()
+        for name in names:
+            # A file that is missed here, or that changes now, is stored when it goes into the index.
+            with suppress(OSError), open(f"{self._folder}/{name}", "rb", 0, opener=_open_no_link) as file:
+                data = file.read()
+                stream += b"blob\ndata %d\n%b\n" % (len(data), data)
+            if len(stream) > _BYTES_PER_PACK:
+                break
+        return bytes(stream)
 
     def release(self) -> None:
         self._lock.release()
+
+
+def _open_no_link(path: str, flags: int) -> int:
+    """A link may lead to a secret."""
+    return os.open(path, flags | getattr(os, "O_NOFOLLOW", 0))
 
 
 def _key(folder: Path) -> str:

@@ -28,8 +28,6 @@ _ATTEMPTS = 3
 # git compares times to the second, so it can miss a change of mode that soon follows another change.
 _RECENT_NANOSECONDS = 2_000_000_000
 _PACK_FROM_FILES = 200
-# git's time for one pack grows with the square of its files.
-_FILES_PER_PACK = 10_000
 _BYTES_PER_READ = 32_000_000
 _TIDY_FROM_BYTES = 50_000_000
 _BYTES_PER_OBJECT = 4096
@@ -245,11 +243,11 @@ class Snapshots:
         git = self._private.git
         if removed:
             await git("update-index", "--force-remove", "-z", "--stdin", input=nul_joined(removed))
-        for start in range(0, len(copied), _FILES_PER_PACK):
+        if len(copied) >= _PACK_FROM_FILES:
+            await self._private.pack(copied)
+        if copied:
             await git(
-                *("update-index", "--add", "--remove", "--replace", "-z", "--stdin"),
-                input=nul_joined(copied[start : start + _FILES_PER_PACK]),
-                packed=len(copied) >= _PACK_FROM_FILES,
+                "update-index", "--add", "--remove", "--replace", "-z", "--stdin", input=nul_joined(copied)
             )
         return (await git("write-tree", "--missing-ok")).text
 
