@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 from piplug import PluginError, Session
-from piplug.views import Chosen, Entered, Pressed
+from piplug.views import Action, Chosen, Entered, Pressed
 from piplug_btw.handover import Handover, answered
 from piplug_btw.questions import Questions
 from piplug_btw.threads import Thread
@@ -75,7 +75,7 @@ class Overlay:
         finally:
             self._questions.cancel(self._pi)
 
-    async def _try(self, action: Entered | Chosen | Pressed) -> bool:
+    async def _try(self, action: Action) -> bool:
         self._remark = ""
         self._changed()
         try:
@@ -85,7 +85,7 @@ class Overlay:
             self._changed()
             return True
 
-    async def _act(self, action: Entered | Chosen | Pressed) -> bool:
+    async def _act(self, action: Action) -> bool:
         """Returns whether the overlay stays open."""
         pi, thread = self._pi, self._thread
         match action:

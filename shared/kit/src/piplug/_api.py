@@ -5,7 +5,7 @@ from piplug._base.files import create_file
 from piplug._base.models import Model, ThinkingLevel
 from piplug._base.setup import Setup
 from piplug._base.text import one_line, plain
-from piplug._plugin.commands import Command, Completion
+from piplug._plugin.commands import Command
 from piplug._plugin.hooks import Hook
 from piplug._plugin.model_choice import ModelChoice, ModelSettings
 from piplug._plugin.output import cut
@@ -22,6 +22,7 @@ from piplug._settings.layers import AnyCase, Env, GlobalOnly, Layer, Settings
 from piplug._wire.protocol.records import Prompt, ToolInfo, Totals
 from piplug.events import ToolCall
 from piplug.events._answers import Block
+from piplug.views._callbacks import Completion
 
 __all__ = [
     "UI",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from piplug import PluginError, Session, cut
 from piplug.messages import Message
-from piplug.views import Chosen, Entered, Pane, Pressed, Styled, View
+from piplug.views import Action, Chosen, Entered, Pane, Pressed, Styled, View
 from piplug_agent_teams import actions, changes, role_list
 from piplug_agent_teams.definitions import Definition
 from piplug_agent_teams.permissions import as_granted
@@ -102,7 +102,7 @@ class Console:
 
     # Acting
 
-    async def _act(self, action: Entered | Chosen | Pressed) -> bool:
+    async def _act(self, action: Action) -> bool:
         """Returns whether to close."""
         team, opened = self._team, self._opened
         asked, self._asking = self._asking, None

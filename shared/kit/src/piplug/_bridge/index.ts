@@ -10,6 +10,7 @@ import { outputPad } from "./pi/internals.ts";
 import type { Transcript } from "./screen/transcript.ts";
 
 const CLAIM = "piplug:claim";
+const MARKDOWN = Symbol.for("piplug.markdown");
 const SECRETS_HELD = Symbol.for("piplug.secrets");
 
 type Places = Parameters<typeof protectSession>[1];
@@ -86,6 +87,10 @@ function registerRows(pi: ExtensionAPI): (session: Session) => void {
     return transcript;
   };
   pi.registerEntryRenderer?.("piplug.card", (...args) => rows().card(...args));
+  // A message keeps the transformers that there were when it was drawn, so `screen/markdown.ts` would be too late.
+  pi.registerMarkdownTransformer?.((text, about) => Reflect.get(globalThis, MARKDOWN)?.(text, about) ?? text, {
+    messageTypes: ["user", "assistant", "assistant-thinking", "custom", "summary", "changelog"],
+  });
   pi.registerMessageRenderer("piplug.message", (...args) => rows().message(...args));
   pi.registerToolRenderer?.((name, next) => (shared.tools?.has(name) ? rows().tool(name) : next()));
   return ({ ctx, connection }) => {

@@ -56,22 +56,37 @@ export interface Operations {
   notify: { args: { text: string; level: Level }; result: void; part: never };
   fail: { args: { text: string }; result: void; part: never };
   status: { args: { key: string; text: string | null }; result: void; part: never };
-  confirm: { args: { title: string; message: string }; result: boolean | null | undefined; part: never };
-  select: { args: { title: string; options: string[] }; result: string | null | undefined; part: never };
-  input: { args: { title: string; placeholder: string }; result: string | null | undefined; part: never };
+  confirm: { args: { title: string; message: string; timeout?: number | null }; result: boolean | null | undefined; part: never };
+  select: { args: { title: string; options: string[]; timeout?: number | null }; result: string | null | undefined; part: never };
+  input: { args: { title: string; placeholder: string; timeout?: number | null }; result: string | null | undefined; part: never };
   edit: { args: { title: string; text: string }; result: string | null | undefined; part: never };
+  form: { args: { questions: FormQuestion[] }; result: FormAnswer[] | null | undefined; part: never };
   editorText: { args: Record<never, never>; result: string; part: never };
   setEditorText: { args: { text: string }; result: void; part: never };
+  paste: { args: { text: string }; result: void; part: never };
+  pressInEditor: { args: { sequences: string[] }; result: void; part: never };
+  editorKeys: { args: { key: string; rules: KeyRules }; result: void; part: KeyReport };
+  changeEditorKeys: { args: { key: string; rules: KeyRules }; result: void; part: never };
+  completeWords: { args: { key: string; plugin: string; trigger: string }; result: void; part: never };
+  runInTerminal: { args: { program: string; args: string[]; cwd: string; env: Record<string, string> }; result: number; part: never };
   copy: { args: { text: string }; result: void; part: never };
   waitForKey: { args: Record<never, never>; result: void; part: never };
   waitUntilAway: { args: { milliseconds: number }; result: void; part: never };
   writeEscape: { args: { sequence: string }; result: void; part: never };
+  styledStatus: { args: { key: string; spans: Span[] }; result: void; part: never };
+  setLooks: { args: { plugin: string; looks: Looks }; result: void; part: never };
+  themes: { args: Record<never, never>; result: string[]; part: never };
+  theme: { args: { name: string | null }; result: ThemeFacts | null | undefined; part: never };
+  setTheme: { args: { name: string | null; save: boolean }; result: void; part: never };
+  toolsExpanded: { args: Record<never, never>; result: boolean; part: never };
+  setToolsExpanded: { args: { expanded: boolean }; result: void; part: never };
+  transformMarkdown: { args: { key: string; plugin: string; kinds: ("user" | "assistant" | "assistant-thinking" | "custom" | "summary" | "changelog")[] }; result: void; part: never };
   widget: { args: { key: string; plugin: string; below: boolean; drawing?: Drawing; lines?: string[] }; result: void; part: never };
   footer: { args: { key: string; plugin: string }; result: void; part: FooterFacts };
   drawFooter: { args: { key: string; drawing: Drawing }; result: void; part: never };
   askInPanel: { args: { key: string; plugin: string } & PanelSettings; result: PanelAction | null | undefined; part: never };
-  openPane: { args: { key: string; plugin: string } & PanelSettings; result: void; part: PanelAction };
-  changePane: { args: { key: string } & PanelSettings; result: void; part: never };
+  openPane: { args: { key: string; plugin: string; options: PaneOptions } & PanelSettings; result: void; part: PanelAction | PaneReport };
+  changePane: { args: { key: string; text: string | null } & PanelSettings; result: void; part: never };
 }
 
 /** What the bridge may ask of Python. */
@@ -86,6 +101,8 @@ export interface Requests {
   complete: { args: { plugin: string; name: string; typed: string }; result: CompletionItem[]; part: never };
   shortcut: { args: { plugin: string; name: string }; result: void; part: never };
   rows: { args: { plugin: string; name: string; rows: RowRequest[] }; result: (DrawnRow | FailedRow)[]; part: never };
+  suggest: { args: { plugin: string; name: string; typed: string }; result: CompletionItem[]; part: never };
+  transform: { args: { plugin: string; name: string; texts: string[] }; result: (string | null)[]; part: never };
   redraw: { args: { plugin: string; name: string; width: number }; result: Drawing; part: never };
 }
 
@@ -158,6 +175,23 @@ export interface FooterFacts {
   totals?: Totals;
 }
 
+export interface FormAnswer {
+  chosen: number[];
+  text: string;
+}
+
+export interface FormOption {
+  label: string;
+  description: string;
+}
+
+export interface FormQuestion {
+  tab: string;
+  text: string;
+  options: FormOption[];
+  multiple: boolean;
+}
+
 export interface GatedResult {
   refusal?: string;
   ok?: boolean;
@@ -193,6 +227,20 @@ export interface ImageRef {
 
 export type Inherited = "skills" | "project-instructions" | "user-instructions";
 
+export interface KeyReport {
+  name: string;
+  text: string;
+  data: string;
+  action: "press" | "repeat" | "release";
+  draft?: string;
+}
+
+export interface KeyRules {
+  take: string[];
+  remap: Record<string, string[]>;
+  watch: boolean;
+}
+
 export interface LastReply {
   usage: Usage;
   durationMs?: number | null;
@@ -204,6 +252,15 @@ export type Lifetime = "session" | "process";
 
 export interface LinesBlock {
   lines: Span[][];
+}
+
+export interface Looks {
+  title?: string | null;
+  header?: Drawing | null;
+  workingMessage?: Span[] | null;
+  workingVisible?: boolean | null;
+  spinner?: Spinner | null;
+  thinkingLabel?: string | null;
 }
 
 export interface Manifest {
@@ -248,6 +305,21 @@ export interface Outcome {
   outputTokens: number;
 }
 
+export interface PaneOptions {
+  live?: boolean;
+  raw?: boolean;
+  releases?: boolean;
+  close?: string;
+  overlay?: Placement;
+}
+
+export interface PaneReport {
+  raw?: KeyReport;
+  typed?: string;
+  highlighted?: [number, number];
+  size?: [number, number];
+}
+
 export interface PanelAction {
   key?: string;
   text?: string;
@@ -275,6 +347,13 @@ export interface PanelSettings {
   keys?: Record<string, string>;
   height?: number;
   scroll?: "top" | "end";
+}
+
+export interface Placement {
+  anchor: "center" | "top-left" | "top-center" | "top-right" | "left-center" | "right-center" | "bottom-left" | "bottom-center" | "bottom-right";
+  width: number;
+  offset: [number, number];
+  focus: boolean;
 }
 
 export interface PluginEntry {
@@ -327,6 +406,11 @@ export interface ShortcutEntry {
 
 export type Span = [string, TextStyle];
 
+export interface Spinner {
+  frames: Span[][];
+  milliseconds: number;
+}
+
 export interface StartedChild {
   tools: string[];
   model: string;
@@ -359,6 +443,12 @@ export interface TextStyle {
   underline?: boolean;
   strikethrough?: boolean;
   inverse?: boolean;
+}
+
+export interface ThemeFacts {
+  name: string;
+  dark: boolean;
+  colours: Record<string, string>;
 }
 
 export type ThinkingLevel = "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";

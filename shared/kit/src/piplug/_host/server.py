@@ -37,10 +37,10 @@ from piplug._wire.protocol.shapes import (
     RowRequest,
     ToolReply,
 )
+from piplug.views import _callbacks
 from piplug.views._rows import ToolRun, draw_row
 
 T = TypeVar("T")
-_MAX_COMPLETIONS = 200
 # The bridge sends the same digest. One that Pi loaded before an upgrade could misread a gate's refusal.
 _WIRE = hashlib.sha256(BRIDGE.with_name("protocol.gen.ts").read_bytes()).hexdigest()
 
@@ -96,6 +96,10 @@ class Server(Requests):
         plugins = [listing.plugin for listing in catalog.running.values() if listing.plugin]
         connection.state(LISTENERS, lambda: [it for plugin in plugins for it in plugin._listeners])
         self._sessions[session] = _Open(connection, catalog)
+        if facts.mode == "tui" and facts.id:  # the session that asks about trust has no id, and no editor
+            for plugin in plugins:
+                for task in plugin._screen_tasks:
+                    connection.start(plugin.name, task(Session(connection, plugin.name)))
 
     async def close(self, session: int) -> None:
         if opened := self._sessions.pop(session, None):
@@ -131,15 +135,13 @@ class Server(Requests):
 
     async def complete(self, session: int, *, plugin: str, name: str, typed: str) -> list[CompletionItem]:
         command = _find(_find(self._sessions[session].catalog.running, plugin).commands, name)
-        offers = await command.complete(self._enter(session, plugin), typed)
-        return [
-            {
-                "value": plain(offer.value),
-                "label": one_line(offer.label or offer.value),
-                "description": one_line(offer.description),
-            }
-            for offer in offers[:_MAX_COMPLETIONS]
-        ]
+        return _callbacks.describe_completions(await command.complete(self._enter(session, plugin), typed))
+
+    async def suggest(self, session: int, *, plugin: str, name: str, typed: str) -> list[CompletionItem]:
+        return await _callbacks.suggest(self._enter(session, plugin)._display, name, typed)
+
+    async def transform(self, session: int, *, plugin: str, name: str, texts: list[str]) -> list[str | None]:
+        return await _callbacks.transform(self._enter(session, plugin)._display, name, texts)
 
     async def shell(self, session: int, *, mark: str, pid: int) -> None:
         from piplug.agents._processes import SWEEPER  # only a session with children pays for importing them

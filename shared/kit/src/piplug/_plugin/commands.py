@@ -3,7 +3,6 @@
 import inspect
 import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from typing import Any, overload
 
 from piplug._base.handlers import (
@@ -17,16 +16,7 @@ from piplug._base.handlers import (
 )
 from piplug._base.threads import methods_wait_in_def
 from piplug._session.session import Session
-
-
-@dataclass(frozen=True)
-class Completion:
-    """Choosing it replaces the typed arguments with `value`."""
-
-    value: str
-    description: str = ""
-    label: str = ""
-
+from piplug.views._callbacks import Completion
 
 Action = Callable[[Session, str], MaybeAsync[None]] | Callable[[Session], MaybeAsync[None]]
 Completer = Callable[[Session, str], MaybeAsync[Iterable[str | Completion]]]

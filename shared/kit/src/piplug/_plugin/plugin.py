@@ -1,6 +1,7 @@
 """The object that a plugin is. Its decorators only describe; the host registers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Coroutine, Iterable
+from functools import partial
 from typing import Any, Literal, TypeVar, Unpack, overload
 
 from pydantic import BaseModel
@@ -19,6 +20,7 @@ from piplug._settings.layers import Settings
 from piplug.events import ToolCall
 from piplug.events._answers import Block
 from piplug.views._blocks import View
+from piplug.views._callbacks import check_trigger
 from piplug.views._rows import Row
 from piplug.views._stored import Card, MessageKind, Stored
 
@@ -48,6 +50,7 @@ class Plugin:
         self._stored: dict[str, Stored[Any]] = {}
         self._settings: list[Settings[Any]] = []
         self._listeners: list[Listener] = []
+        self._screen_tasks: list[Callable[[Session], Coroutine[Any, Any, None]]] = []
 
     @overload
     def command(self, target: Action, /) -> Command: ...
@@ -129,6 +132,26 @@ class Plugin:
             return function
 
         return add
+
+    def completer(self, trigger: str) -> Callable[[H], H]:
+        """Complete words in the editor that start with `trigger`, by a function of `(pi, typed)`.
+
+        `typed` is what follows the trigger. The value that the user chooses replaces the whole word.
+        """
+        check_trigger(trigger)
+
+        def add(function: H) -> H:
+            check_parameters(function, "pi", "typed")
+            self._screen_tasks.append(lambda pi: pi.ui.complete(trigger, partial(function, pi)))
+            return function
+
+        return add
+
+    def markdown(self, function: H) -> H:
+        """Rewrite how messages are shown, by a function of `(pi, text)`. The model sees no change."""
+        check_parameters(function, "pi", "text")
+        self._screen_tasks.append(lambda pi: pi.ui.transform_markdown(partial(function, pi)))
+        return function
 
     def shortcut(self, key: str) -> Callable[[H], H]:
         """Run a function of `(pi)` on a key such as `"ctrl+alt+p"`."""

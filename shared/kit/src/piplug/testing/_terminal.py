@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from piplug._base.errors import PluginError
-from piplug.testing._keys import sequence
+from piplug._base.keys import sequence
 from piplug.testing._process import TIMEOUT, end
 
 

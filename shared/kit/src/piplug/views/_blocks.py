@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias, Union
 
 from piplug._base.text import plain
-from piplug._wire.protocol.shapes import Drawing, StripSegment
+from piplug._wire.protocol.shapes import Drawing, Span, StripSegment
 from piplug.views._styles import parse_style
 
 if TYPE_CHECKING:
@@ -39,6 +39,12 @@ class Styled:
         from piplug.views._rich import styled_text
 
         return styled_text(self.pieces, wrap=self.wrap)
+
+
+def line_spans(text: str | Styled) -> list[Span]:
+    """For a place that has one line."""
+    spans = (Styled(text) if isinstance(text, str) else text).spans
+    return [(piece.replace("\n", " "), style) for piece, style in spans]
 
 
 class Strip:

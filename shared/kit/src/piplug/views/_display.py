@@ -65,6 +65,14 @@ class Display:
             self.surfaces.remove(key)
 
 
+class UsesDisplay:
+    """What each part of `pi.ui` is made from."""
+
+    def __init__(self, display: Display) -> None:
+        self._display = display
+        self._connection = display.connection
+
+
 class HasDisplay(Protocol):
     """The `pi` that a handler is given, as far as views need to know it."""
 

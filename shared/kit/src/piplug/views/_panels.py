@@ -6,16 +6,18 @@ import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar, cast
 
 from piplug._base.errors import PiError
 from piplug._base.text import one_line
 from piplug._base.threads import methods_wait_in_def
 from piplug._wire import protocol
+from piplug._wire.protocol.screen import PaneOptions, PaneReport
 from piplug._wire.protocol.shapes import PanelAction, PanelChoice, PanelSettings
 from piplug._wire.stream import Stream
 from piplug.views._blocks import View, as_text
 from piplug.views._display import Display
+from piplug.views._keys import Key, read_key
 
 T = TypeVar("T", covariant=True)
 _FRAME = 1 / 40
@@ -54,6 +56,31 @@ class Pressed:
     value: Any = None
 
 
+@dataclass(frozen=True)
+class Typed:
+    """The input line of a `live` pane now holds this text."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Highlighted:
+    """The cursor of a `live` pane is now on the choice with this value; None if there are no choices."""
+
+    value: Any
+
+
+@dataclass(frozen=True)
+class Resized:
+    """The room that a `raw` pane has for its view. It comes on opening, and after each change."""
+
+    columns: int
+    rows: int
+
+
+Action = Entered | Chosen | Pressed | Typed | Highlighted | Key | Resized
+
+
 def describe_choices(choices: Sequence[Choice[Any]]) -> list[PanelChoice]:
     return [
         {"value": str(index), "label": one_line(it.label), "description": one_line(it.description)}
@@ -85,7 +112,13 @@ class Pane:
     """
 
     def __init__(
-        self, display: Display, title: str, prompt: str | None, keys: Mapping[str, str], height: float
+        self,
+        display: Display,
+        title: str,
+        prompt: str | None,
+        keys: Mapping[str, str],
+        height: float,
+        options: PaneOptions,
     ) -> None:
         self._display = display
         self._key = uuid.uuid4().hex
@@ -95,7 +128,11 @@ class Pane:
             "height": height,
             "keys": {key: one_line(hint) for key, hint in keys.items()},
         }
-        self._actions: Stream[Entered | Chosen | Pressed | None, None] | None = None
+        self._options = options
+        self._actions: Stream[Action | None, None] | None = None
+        # A plugin that is slower than the user skips the states that are already over.
+        self._latest: dict[type, Action] = {Highlighted: Highlighted(None)}
+        self._text: str | None = None
         self._view: View = ""
         self._changes: PanelSettings = {}
         self._new_choices: Sequence[Choice[Any]] | None = None
@@ -110,7 +147,11 @@ class Pane:
         display = self._display
         if display.in_terminal:
             opened = display.connection.stream(
-                protocol.open_pane, key=self._key, plugin=display.plugin, **self._opening
+                protocol.open_pane,
+                key=self._key,
+                plugin=display.plugin,
+                options=self._options,
+                **self._opening,
             )
             self._actions = opened.map(self._read)
             self._actions.on_end(self.closed.set)
@@ -132,9 +173,10 @@ class Pane:
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> Entered | Chosen | Pressed:
+    async def __anext__(self) -> Action:
         while self._actions:
-            if action := await anext(self._actions):
+            action = await anext(self._actions)
+            if action and self._latest.get(type(action), action) is action:
                 return action
         raise StopAsyncIteration
 
@@ -148,11 +190,12 @@ class Pane:
         selected: int | None = None,
         keys: Mapping[str, str] | None = None,
         prompt: str | Literal[False] | None = None,
+        text: str | None = None,
         scroll: Literal["top", "end"] | None = None,
     ) -> None:
         """Change what is given. `scroll="end"` follows a growing view; `prompt=False` removes the input.
 
-        New `choices` leave the cursor where it is, unless `selected` gives its index.
+        New `choices` leave the cursor where it is, unless `selected` gives its index. `text` fills the input.
         Call it as often as you like: changes that come faster than frames are merged.
         """
         if view is not None:
@@ -169,6 +212,8 @@ class Pane:
             self._changes["footer"] = one_line(footer)
         if prompt is not None:
             self._changes["prompt"] = None if prompt is False else one_line(prompt)
+        if text is not None:
+            self._text = one_line(text)
         if scroll is not None:
             self._changes["scroll"] = scroll
         if self._flushing is None and self._display.has_user and not self.closed.is_set():
@@ -189,9 +234,30 @@ class Pane:
             self._lists[number], self._new_choices = self._new_choices, None
             self._lists.pop(number - 16, None)
             changes["choices"], changes["list"] = describe_choices(self._lists[number]), number
-        await display.connection.call(protocol.change_pane, key=self._key, **changes)
+        text, self._text = self._text, None
+        await display.connection.call(protocol.change_pane, key=self._key, text=text, **changes)
 
-    def _read(self, action: PanelAction) -> Entered | Chosen | Pressed | None:
+    def _read(self, part: PanelAction | PaneReport) -> Action | None:
+        report = cast(PaneReport, part)
+        state: Action
+        if "raw" in report:
+            return read_key(report["raw"])
+        if "typed" in report:
+            state = Typed(report["typed"])
+        elif "size" in report:
+            state = Resized(*report["size"])
+        elif "highlighted" in report:
+            number, index = report["highlighted"]
+            choices = self._lists.get(number)
+            state = Highlighted(choices[index].value if choices and index >= 0 else None)
+            if state == self._latest[Highlighted]:
+                return None
+        else:
+            return self._read_action(cast(PanelAction, part))
+        self._latest[type(state)] = state
+        return state
+
+    def _read_action(self, action: PanelAction) -> Entered | Chosen | Pressed | None:
         choices = self._lists.get(action.get("list", 0))
         value = choices[action["index"]].value if choices and "index" in action else None
         if "key" in action:

@@ -1,5 +1,6 @@
 """Styles by the names of Pi's theme. The bridge looks the colours up, so a new theme costs no redraw."""
 
+from dataclasses import dataclass
 from typing import cast
 
 from piplug._base.data import Json
@@ -32,6 +33,15 @@ ATTRIBUTES = {
     "reverse": "inverse",
 }
 """rich's name for each, and Pi's."""
+
+
+@dataclass(frozen=True)
+class Theme:
+    """One of Pi's themes. `colours` has `#rrggbb` for each of its names, such as `accent`."""
+
+    name: str
+    dark: bool
+    colours: dict[str, str]
 
 
 def parse_style(words: str) -> TextStyle:

@@ -10,6 +10,7 @@ import {
   wrapTextWithAnsi,
 } from "@earendil-works/pi-tui";
 import type { Drawing, Span, StripBlock, StripSegment } from "../protocol.gen.ts";
+import { rendererOf } from "./renderer.ts";
 
 type Block = Drawing["blocks"][number];
 
@@ -38,7 +39,7 @@ export function fit(line: string, width: number): string[] {
   return wrapTextWithAnsi(line, Math.max(width, 1)).map((part) => clip(part, width));
 }
 
-function paintSpans(spans: Span[], theme: Theme): string {
+export function paintSpans(spans: Span[], theme: Theme): string {
   const resolve = (colour?: string | number) =>
     (typeof colour === "number" || colour?.[0] === "#" ? parseColor(colour) : colour) as never;
   const paint = ([text, style]: Span) =>
@@ -104,18 +105,12 @@ export function paint(drawing: Drawing, width: number, theme: Theme, limit = Inf
   return lines.length > limit ? lines.slice(0, limit) : lines;
 }
 
-/** Returns what asks Pi for a frame. Pi hands its renderer only to a component's factory, so an empty widget comes and goes. */
+/** Returns what asks Pi for a frame. */
 export function frameRequester(ui: ExtensionUIContext, ended: AbortSignal): () => void {
   let renderer: TUI | undefined;
   return () => {
     if (ended.aborted) return;
-    if (!renderer) {
-      ui.setWidget("piplug", (tui) => {
-        renderer = tui;
-        return { render: () => [], invalidate() {} };
-      });
-      ui.setWidget("piplug", undefined);
-    }
+    renderer ??= rendererOf(ui);
     renderer?.requestRender();
   };
 }

@@ -1,63 +1,52 @@
 // The component behind panes, menus, reviews, pickers and secret inputs. It takes the editor's place, or for a
 // review the screen. Any later dialog replaces it, and it returns afterwards.
-import { getSelectListTheme, keyHint, rawKeyHint, type Theme } from "@earendil-works/pi-coding-agent";
+import { getSelectListTheme, keyHint, rawKeyHint } from "@earendil-works/pi-coding-agent";
 import {
-  type Component,
   fuzzyFilter,
   getKeybindings,
   Input,
-  isKeyRelease,
   type KeyId,
   matchesKey,
   type SelectItem,
   SelectList,
-  type TUI,
   type TuiMouseEvent,
   visibleWidth,
 } from "@earendil-works/pi-tui";
-import type { PanelAction, PanelSettings } from "../protocol.gen.ts";
+import type { PanelAction, PanelSettings, PaneOptions, PaneReport } from "../protocol.gen.ts";
 import { clip, fit, indent, plain, type Surface } from "./drawing.ts";
+import { Focused, RESERVED_ROWS, sideBySide } from "./focus.ts";
+import { describeKey } from "./keys.ts";
 
 const MAX_CHOICES_SHOWN = 10;
-/** Rows left to the transcript and the footer. */
-const RESERVED_ROWS = 7;
-/** After a dialog appears, keys are still the panel's for less than anyone needs to read it... */
-const REACTION_TIME = 250;
-/** ...and for as long as the user goes on typing with no pause of this length. */
-const TYPING_PAUSE = 700;
 
-export class Panel implements Component {
-  readonly capturesViewportInput = true;
-  tui?: TUI;
-  theme!: Theme;
+/** What only a pane has. */
+interface PaneParts extends PaneOptions {
+  tell?(report: PaneReport): void;
+  /** Whether a dialog is open, which an overlay must not cover. */
+  covered?(): boolean;
+}
+
+export class Panel extends Focused {
+  readonly wantsKeyRelease: boolean;
   private settings: PanelSettings = {};
-  private input?: Input;
   private list?: SelectList;
   private matches: SelectItem[] = [];
   private top = 0;
   private lastTop = 0;
   private page = 1;
   private following = false;
-  private hasFocus = false;
-  private coveredAt = 0;
-  private typedAt = 0;
+  private readonly told: Record<string, string> = { typed: '""' };
 
   constructor(
     private readonly body: Surface,
     private readonly act: (action: PanelAction | undefined) => void,
-  ) {}
-
-  get focused(): boolean {
-    return this.hasFocus;
+    private readonly pane: PaneParts = {},
+  ) {
+    super();
+    this.wantsKeyRelease = Boolean(pane.releases);
   }
 
-  set focused(focused: boolean) {
-    if (this.hasFocus && !focused) this.coveredAt = performance.now();
-    this.hasFocus = focused;
-    if (this.input) this.input.focused = focused;
-  }
-
-  change(changes: PanelSettings): void {
+  change(changes: PanelSettings, text?: string | null): void {
     const before = this.settings;
     this.settings = { ...before, ...changes };
     if (changes.body) this.body.set(changes.body);
@@ -70,9 +59,14 @@ export class Panel implements Component {
           ? new Input({ placeholder: prompt, placeholderStyle: (text) => this.theme.fg("dim", text) })
           : undefined;
       if (typed) this.input?.handleInput(`\x1b[200~${typed}\x1b[201~`);
-      this.focused = this.hasFocus;
+      if (this.input) this.input.focused = this.focused;
+    }
+    if (typeof text === "string") {
+      this.input?.setValue("");
+      this.input?.handleInput(`\x1b[200~${text}\x1b[201~`);
     }
     if (changes.choices || changes.selected !== undefined) this.filter(changes.selected ?? this.index ?? 0);
+    this.tellState();
     this.tui?.requestRender();
   }
 
@@ -104,22 +98,32 @@ export class Panel implements Component {
     this.act({ ...action, index: this.index, list: this.settings.list });
   }
 
-  /** Keys that were already on their way when a dialog took over must not answer it. */
-  intercept(data: string): { consume: true } | undefined {
-    const now = performance.now();
-    const inFlight = now - this.coveredAt < REACTION_TIME || now - this.typedAt < TYPING_PAUSE;
-    if (this.hasFocus || !this.coveredAt || !inFlight || isKeyRelease(data)) return;
-    // Text is kept for the panel's return. Enter and Escape would act on something unseen.
-    this.input?.handleInput(data);
-    if (now - this.typedAt < TYPING_PAUSE && this.input && !data.startsWith("\x1b") && data !== "\r")
-      this.typedAt = now;
-    return { consume: true };
+  private tellIfNew(report: PaneReport): void {
+    const [[name, value]] = Object.entries(report);
+    if (this.told[name] !== JSON.stringify(value)) this.pane.tell?.(report);
+    this.told[name] = JSON.stringify(value);
+  }
+
+  private tellState(): void {
+    if (!this.pane.live) return;
+    this.tellIfNew({ typed: this.input?.getValue() ?? "" });
+    this.tellIfNew({ highlighted: [this.settings.list ?? 0, this.index ?? -1] });
+  }
+
+  protected override keep(data: string): boolean {
+    const typable = super.keep(data);
+    this.tellState();
+    return typable || Boolean(this.pane.raw);
   }
 
   handleInput(data: string): void {
     const bindings = getKeybindings();
     const { keys = {}, search, review } = this.settings;
+    const { live, raw, close = "escape" } = this.pane;
+    const rawKey = raw ? describeKey(data) : undefined;
+    if (rawKey?.action === "release") return void this.pane.tell?.({ raw: rawKey });
     const key = Object.keys(keys).find((name) => matchesKey(data, name as KeyId));
+    const closes = matchesKey(data, close as KeyId) || (!raw && bindings.matches(data, "tui.select.cancel"));
     const typed = this.input?.getValue() ?? "";
     const listed = this.matches.length > 0;
     const steps =
@@ -130,7 +134,8 @@ export class Panel implements Component {
     const across = review && !typed ? (matchesKey(data, "right") ? 1 : 0) - (matchesKey(data, "left") ? 1 : 0) : 0;
     this.typedAt = performance.now();
     if (key) this.report({ key });
-    else if (bindings.matches(data, "tui.select.cancel")) this.act(undefined);
+    else if (closes) this.act(undefined);
+    else if (raw) rawKey && this.pane.tell?.({ raw: rawKey });
     else if (across)
       this.list?.setSelectedIndex(((this.index ?? 0) + across + this.matches.length) % this.matches.length);
     else if (listed && !review && (steps || (pages && !this.lastTop))) this.list?.handleInput(data);
@@ -138,10 +143,11 @@ export class Panel implements Component {
     else if (!bindings.matches(data, "tui.select.confirm")) {
       this.input?.handleInput(data);
       if (search && this.input?.getValue() !== typed) this.filter(0);
-    } else if (typed.trim() && !search) {
+    } else if (typed.trim() && !search && !(live && listed)) {
       this.input?.setValue("");
       this.report({ text: typed });
     } else if (listed && !(review && typed)) this.report({});
+    this.tellState();
     this.tui?.requestRender();
   }
 
@@ -163,7 +169,20 @@ export class Panel implements Component {
 
   render(width: number): string[] {
     // A review is drawn over everything, so it makes way for a dialog that has taken the keys.
-    if (this.settings.review) return this.hasFocus ? this.renderReview(width) : [];
+    if (this.settings.review) return this.focused ? this.renderReview(width) : [];
+    if (!this.pane.overlay) return this.renderPane(width);
+    if (this.pane.covered?.()) return [];
+    const inner = Math.max(width - 2, 1);
+    return this.renderPane(inner).map((line, row, { length }) => {
+      const [left, right] = [...(row === 0 ? "╭╮" : row === length - 1 ? "╰╯" : "││")].map((it) =>
+        this.theme.fg("border", it),
+      );
+      return clip(left + line + " ".repeat(Math.max(0, inner - visibleWidth(line))) + right, width);
+    });
+  }
+
+  private renderPane(width: number): string[] {
+    const { overlay, raw } = this.pane;
     const { theme } = this;
     const { title = "", footer, height = 0.8, search } = this.settings;
     const inner = Math.max(width - 2, 1);
@@ -174,7 +193,8 @@ export class Panel implements Component {
         ? [theme.fg("muted", "  No match")]
         : [];
     const controls = search ? [...this.inputLine(inner), ...choices] : [...choices, ...this.inputLine(inner)];
-    const above = fit(theme.fg("accent", theme.bold(title)), inner).slice(0, 3);
+    const heading = (text: string) => theme.fg("accent", theme.bold(text));
+    const above = overlay ? [] : fit(heading(title), inner).slice(0, 3);
     const below = (scrolls: boolean) => [
       ...(body.length && controls.length ? [""] : []),
       ...controls,
@@ -182,10 +202,14 @@ export class Panel implements Component {
       ...this.hints(inner, scrolls),
     ];
     const rows = this.tui?.terminal.rows ?? 24;
-    const room = Math.min(Math.max(Math.floor(rows * height), 14), rows - RESERVED_ROWS) - 2 - above.length;
+    const share = Math.floor(rows * height);
+    const room =
+      (overlay ? Math.min(share, rows) : Math.min(Math.max(share, 14), rows - RESERVED_ROWS)) - 2 - above.length;
     const scrolls = body.length > room - below(false).length;
     const { shown, place } = this.window(body, room - below(scrolls).length);
-    return [this.rule(width, "", place), ...indent([...above, ...shown, ...below(scrolls)], width), this.rule(width)];
+    if (raw) this.tellIfNew({ size: [inner, this.page] });
+    const top = this.rule(width, overlay && title ? heading(` ${title} `) : "", place);
+    return [top, ...indent([...above, ...shown, ...below(scrolls)], width), this.rule(width)];
   }
 
   /** The body gets every row that it can: the title is in the rule, and the choices stand side by side. */
@@ -225,12 +249,6 @@ export class Panel implements Component {
     return { shown, place: this.lastTop ? ` ${this.top + 1}–${this.top + shown.length} of ${body.length} ──` : "" };
   }
 
-  private rule(width: number, label = "", end = ""): string {
-    const start = label && clip(this.theme.fg("border", "──") + label, Math.max(1, width - end.length));
-    const line = "─".repeat(Math.max(0, width - visibleWidth(start) - end.length));
-    return clip(start + this.theme.fg("border", line + end), width);
-  }
-
   private inputLine(width: number): string[] {
     const { input } = this;
     if (!input || !this.settings.secret) return input?.render(width) ?? [];
@@ -243,23 +261,15 @@ export class Panel implements Component {
 
   private hints(width: number, scrolls: boolean): string[] {
     const { keys = {} } = this.settings;
+    const { raw, overlay, close = "escape" } = this.pane;
+    if (overlay && !overlay.focus) return [];
     const listed = this.matches.length > 0;
     const hints = [
-      scrolls && rawKeyHint(listed ? "pageUp/pageDown" : "↑↓", "scroll"),
+      scrolls && !raw && rawKeyHint(listed ? "pageUp/pageDown" : "↑↓", "scroll"),
       (listed || this.input) && keyHint("tui.select.confirm", listed ? "select" : "send"),
       ...Object.entries(keys).map(([key, hint]) => hint && rawKeyHint(key, hint)),
-      !("escape" in keys) && rawKeyHint("escape", "close"),
+      !(close in keys) && rawKeyHint(close, "close"),
     ];
     return sideBySide(hints.filter((it) => typeof it === "string" && it) as string[], width, "  ");
   }
-}
-
-/** As many to a line as fit, so that none is split. */
-function sideBySide(parts: string[], width: number, gap: string): string[] {
-  const lines: string[] = [];
-  for (const part of parts) {
-    if (lines.length && visibleWidth(`${lines.at(-1)}${gap}${part}`) <= width) lines[lines.length - 1] += gap + part;
-    else lines.push(part);
-  }
-  return lines;
 }

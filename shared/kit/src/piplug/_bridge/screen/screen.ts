@@ -1,10 +1,11 @@
-// Python's requests for widgets and panels.
+// Python's requests for widgets, panels and forms.
 import type { ExtensionContext, ExtensionUIContext, Theme } from "@earendil-works/pi-coding-agent";
 import type { Connection } from "../core/connection.ts";
 import type { Dialogs } from "../core/notices.ts";
 import type { Args, Emit } from "../core/wire.ts";
-import type { PanelAction, PanelSettings } from "../protocol.gen.ts";
+import type { FormAnswer, PanelAction, Placement } from "../protocol.gen.ts";
 import { frameRequester, indent, Surface } from "./drawing.ts";
+import type { Focused } from "./focus.ts";
 import { Footer } from "./footer.ts";
 import { Panel } from "./panel.ts";
 
@@ -18,6 +19,18 @@ interface Uses {
 
 /** In the editor's place, a review would have to share its rows with widgets. */
 const OVER_ALL = { overlay: true, overlayOptions: { width: "100%", anchor: "bottom-left" } };
+
+const floating = ({ anchor, width, offset: [offsetX, offsetY], focus }: Placement) => ({
+  overlay: true,
+  overlayOptions: {
+    anchor,
+    width: width > 1 ? Math.round(width) : `${Math.round(width * 100)}%`,
+    minWidth: 8,
+    offsetX,
+    offsetY,
+    nonCapturing: !focus,
+  },
+});
 
 export class Screen {
   readonly footer: Footer;
@@ -75,36 +88,61 @@ export class Screen {
     return this.uses.dialogs.inTurn(cancelled, async ({ signal }) => {
       const { promise, resolve } = Promise.withResolvers<PanelAction | undefined>();
       const panel = new Panel(this.surface(settings.plugin, settings.key), resolve);
-      return this.show(this.uses.ctx.ui, panel, settings, promise, signal, {
+      return this.show(this.uses.ctx.ui, panel, () => panel.change(settings), promise, signal, {
         blocked,
         ...(settings.review && OVER_ALL),
       });
     });
   }
 
-  async openPane(settings: Args<"openPane">, cancelled: AbortSignal, emit: Emit<"openPane">): Promise<void> {
-    const { promise, resolve } = Promise.withResolvers<undefined>();
-    const panel = new Panel(this.surface(settings.plugin, settings.key), (action) =>
-      action ? emit(action) : resolve(undefined),
-    );
-    panel.change(settings);
-    this.panes.set(settings.key, panel);
-    const { connection, dialogs, quietUI } = this.uses;
-    dialogs.panes++;
-    await this.show(quietUI, panel, {}, promise, AbortSignal.any([cancelled, connection.ended])).finally(() => {
-      dialogs.panes--;
-      this.panes.delete(settings.key);
+  form({ questions }: Args<"form">, cancelled: AbortSignal): Promise<FormAnswer[] | undefined> {
+    const { Form }: typeof import("./form.ts") = require("./form.ts");
+    const blocked = { kind: "question", message: questions[0].text.split("\n")[0] } as const;
+    return this.uses.dialogs.inTurn(cancelled, ({ signal }) => {
+      const { promise, resolve } = Promise.withResolvers<FormAnswer[] | undefined>();
+      return this.show(this.uses.ctx.ui, new Form(questions, resolve), () => {}, promise, signal, { blocked });
     });
   }
 
-  changePane({ key, ...changes }: Args<"changePane">): void {
-    this.panes.get(key)?.change(changes);
+  async openPane(
+    { options, ...settings }: Args<"openPane">,
+    cancelled: AbortSignal,
+    emit: Emit<"openPane">,
+  ): Promise<void> {
+    const { connection, dialogs, quietUI } = this.uses;
+    const { promise, resolve } = Promise.withResolvers<undefined>();
+    const panel: Panel = new Panel(
+      this.surface(settings.plugin, settings.key),
+      (action) => (action ? emit(action) : resolve(undefined)),
+      { ...options, tell: emit, covered: () => dialogs.asking && !panel.focused && this.redrawAfterDialog() },
+    );
+    panel.change(settings);
+    this.panes.set(settings.key, panel);
+    const takesKeys = Number(options.overlay?.focus ?? true);
+    const signal = AbortSignal.any([cancelled, connection.ended]);
+    dialogs.panes += takesKeys;
+    await this.show(quietUI, panel, () => {}, promise, signal, options.overlay && floating(options.overlay)).finally(
+      () => {
+        dialogs.panes -= takesKeys;
+        this.panes.delete(settings.key);
+      },
+    );
+  }
+
+  /** Pi may draw its first frame after a dialog before it tells of the dialog's end. */
+  private redrawAfterDialog(): true {
+    this.uses.dialogs.answered.then(this.requestFrame);
+    return true;
+  }
+
+  changePane({ key, text, ...changes }: Args<"changePane">): void {
+    this.panes.get(key)?.change(changes, text);
   }
 
   private async show<T>(
     ui: ExtensionUIContext,
-    panel: Panel,
-    settings: PanelSettings,
+    panel: Focused,
+    prepare: () => void,
     answer: Promise<T>,
     signal: AbortSignal,
     options = {},
@@ -116,7 +154,7 @@ export class Screen {
     const shown = ui.custom<T | undefined>((tui, theme, _keys, done) => {
       panel.tui = tui;
       panel.theme = this.theme = theme;
-      panel.change(settings);
+      prepare();
       answer.then(done);
       signal.addEventListener("abort", () => done(undefined));
       return panel;

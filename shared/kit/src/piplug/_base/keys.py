@@ -21,3 +21,24 @@ def sequence(key: str) -> str:
     character = _CHARACTERS.get(name, name)
     # Kitty's form is unambiguous: a bare ESC would merge with the next key into Alt+key.
     return f"\x1b[{ord(character)}{modifiers}u" if held or name == "escape" else character
+
+
+def classic_sequence(key: str) -> str:
+    """The same for a terminal without the Kitty protocol. Empty if such a terminal has no such key."""
+    *held, name = key.lower().split("+") if len(key) > 1 else [key]
+    if held == ["shift"] and name == "tab":
+        return "\x1b[Z"
+    if not held and name in ("f1", "f2", "f3", "f4"):
+        return "\x1bO" + "PQRS"[int(name[1]) - 1]
+    if not set(held) <= set(_MODIFIERS):
+        return ""
+    if name in _LETTERED or name in _NUMBERED:
+        return sequence(key)
+    character = _CHARACTERS.get(name, name)
+    if len(character) != 1:
+        return ""
+    if "ctrl" in held and (character == " " or "@" <= character.upper() <= "_"):
+        character = chr(ord(character.upper()) & 0x1F)
+    elif "shift" in held:
+        character = character.upper()
+    return "\x1b" * ("alt" in held) + character

@@ -1,0 +1,99 @@
+"""Completions and keys in the editor, and that a plugin that blocks holds up neither."""
+
+import pytest
+
+pytestmark = pytest.mark.posix
+
+PLUGIN = """
+import time
+from piplug import Completion, Plugin
+from piplug.events import SessionStart
+
+plugin = Plugin("typing")
+
+@plugin.completer("@")
+def people(pi, typed):
+    if typed == "boom":
+        raise ValueError("no people")
+    return [Completion(f"@{name}", "a person") for name in ("ada", "alan") if name.startswith(typed)]
+
+async def keys(pi):
+    async with pi.ui.editor_keys(["ctrl+t"], remap={"alt+k": "home ctrl+k"}, watch=True) as keys:
+        await pi.ui.status("listening")
+        async for key in keys:
+            if key.name == "ctrl+t":
+                await pi.ui.press("home")
+                await pi.ui.paste("TODO: ")
+            elif key.text == "%":
+                (pi.cwd / "blocking").touch()
+                while not (pi.cwd / "go").exists():  # blocks the event loop of every plugin
+                    time.sleep(0.02)
+            await pi.ui.status(f"draft<{key.draft}>")
+
+@plugin.hook
+async def start(pi, event: SessionStart) -> None:
+    pi.start_task(pi.ui.complete("$", lambda typed: ["$HOME"]))
+    pi.start_task(pi.ui.transform_markdown(str.upper))
+    pi.start_task(keys(pi))
+"""
+
+
+@pytest.fixture
+def terminal(pi):
+    pi.only()
+    pi.extension("typing_aids.py", PLUGIN)
+    terminal = pi.terminal(columns=80, rows=24)
+    terminal.wait_for("listening")
+    return terminal
+
+
+def holds(terminal, text):
+    terminal.wait_for(lambda: terminal.editor == text)
+
+
+def test_completions_and_keys(terminal):
+    terminal.type("ask (@al")
+    terminal.wait_for(lambda: "@alan" in terminal.screen and "@ada" not in terminal.screen)
+    terminal.press("enter")
+    holds(terminal, "ask (@alan")
+    terminal.type("in $")
+    terminal.wait_for("$HOME")
+    terminal.press("tab")
+    holds(terminal, "ask (@alan in $HOME")
+    terminal.press("ctrl+t")
+    holds(terminal, "TODO: ask (@alan in $HOME")
+    terminal.press("alt+k")
+    holds(terminal, "")
+    terminal.type("@boom")
+    terminal.wait_for("typing: ValueError: no people")
+    terminal.wait_for("draft<@boom>")
+
+
+def test_typing_goes_on_while_a_plugin_blocks_python(pi, terminal):
+    terminal.type("%")
+    holds(terminal, "%")
+    pi.model.script("An answer.")
+    terminal.type(" @a and on")
+    holds(terminal, "% @a and on")
+    terminal.press("alt+k")
+    holds(terminal, "")
+    terminal.type("/hotk")
+    terminal.wait_for("hotkeys")  # Pi's own completions
+    terminal.press("escape", "alt+k")
+    terminal.wait_gone("hotkeys")
+    terminal.submit("a question")
+    terminal.wait_for("An answer.")
+    assert (pi.project / "blocking").exists()
+    assert "draft<" not in terminal.screen
+    (pi.project / "go").touch()
+    terminal.wait_for("AN ANSWER.")
+    terminal.wait_for("draft<")
+
+
+def test_a_dialog_keeps_the_keys_that_a_plugin_takes_from_the_editor(terminal):
+    terminal.submit("/model")
+    terminal.wait_for("reasoning")
+    terminal.press("ctrl+t", "escape")
+    terminal.wait_gone("reasoning")
+    terminal.type("x")
+    terminal.wait_for("draft<x>")
