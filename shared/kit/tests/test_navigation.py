@@ -57,7 +57,7 @@ def test_refusals_leave_the_session_as_it_is(pi):
     rpc.prompt("/hop")
     rpc.prompt("/hop go")
     assert rpc.notices == [
-        "/hop: A new session needs a prompt to start from.",
+        "/hop: The prompt is empty. Leave it out to start no run.",
         "/hop: An extension cancelled the new session.",
     ]
     pi.model.script(Call("leap"), "Done.")

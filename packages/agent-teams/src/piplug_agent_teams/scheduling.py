@@ -69,7 +69,7 @@ async def hand(team: Team, worker: Worker, letter: Letter) -> bool:
         urgent = letter.request or not letter.sender or worker.obeys(letter)
         worker.receive(letter, handed=True)
         with suppress(PiError):  # it has just closed
-            if await worker.child.steer(str(letter), when="steer" if urgent else "followUp"):
+            if await worker.child.steer(str(letter), when="steer" if urgent else "follow_up"):
                 worker.owes_reply.add(letter.sender)
                 return True
     worker.receive(letter)

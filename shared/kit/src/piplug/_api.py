@@ -16,10 +16,12 @@ from piplug._session.background import Background, Work
 from piplug._session.session import Session
 from piplug._session.stores import Entries, Flag, Memory, State
 from piplug._session.tools import ToolOutput
+from piplug._session.tree import Tree
 from piplug._session.ui import UI
 from piplug._settings.files import read_document
 from piplug._settings.layers import AnyCase, Env, GlobalOnly, Layer, Settings
 from piplug._wire.protocol.records import Prompt, ToolInfo, Totals
+from piplug._wire.protocol.sessions import CommandInfo, ProgramResult, SavedSession, ScopedModel, TreeEntry
 from piplug.events import ToolCall
 from piplug.events._answers import Block
 from piplug.views._callbacks import Completion
@@ -30,6 +32,7 @@ __all__ = [
     "Background",
     "Block",
     "Command",
+    "CommandInfo",
     "Completion",
     "Entries",
     "Env",
@@ -45,7 +48,10 @@ __all__ = [
     "PinnedText",
     "Plugin",
     "PluginError",
+    "ProgramResult",
     "Prompt",
+    "SavedSession",
+    "ScopedModel",
     "Session",
     "Settings",
     "SettingsError",
@@ -57,6 +63,8 @@ __all__ = [
     "ToolOutput",
     "Topic",
     "Totals",
+    "Tree",
+    "TreeEntry",
     "Work",
     "create_file",
     "cut",

@@ -20,6 +20,7 @@ __all__ = [
     "Message",
     "OtherMessage",
     "Part",
+    "Replacement",
     "SummaryMessage",
     "TextPart",
     "ThinkingPart",
@@ -72,6 +73,8 @@ Content = str | Sequence[str | TextPart | ImagePart]
 """What a plugin may give wherever Pi takes text and images."""
 Part = str | TextPart | ImagePart | ImageRef
 """A piece of a request to a model, which may also point to an image of the session's."""
+Replacement = str | Sequence[str | TextPart | ImagePart | ThinkingPart | CallPart]
+"""What may stand in for a message's content. Only a reply can hold thinking and calls."""
 _P = TypeVar("_P", bound=Data)
 
 
@@ -84,17 +87,17 @@ def parts(content: str | Sequence[str | _P]) -> list[TextPart | _P]:
 class Cost(Data):
     """Dollars."""
 
-    total: float
+    total: float = 0
 
 
 class Usage(Data):
     """The tokens of one request and its reply. `input` leaves out the cached ones."""
 
-    input: int
-    output: int
-    cache_read: int
-    cache_write: int
-    cost: Cost
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    cost: Cost = Field(default_factory=Cost)
 
     def _completed(self) -> "Usage":
         """With the fields that Pi adds up besides these."""

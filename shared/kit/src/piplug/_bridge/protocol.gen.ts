@@ -15,22 +15,40 @@ export interface Operations {
   trustDecision: { args: Record<never, never>; result: boolean | null | undefined; part: never };
   saveTrust: { args: Record<never, never>; result: void; part: never };
   send: { args: { content: (TextContent | ImageContent)[]; deliverAs: Delivery }; result: void; part: never };
-  addMessage: { args: { message: PluginMessage; triggerTurn: boolean; deliverAs: Delivery }; result: void; part: never };
+  addMessage: { args: { message: PluginMessage; triggerTurn: boolean; deliverAs: Delivery | "nextTurn" }; result: void; part: never };
   resume: { args: Record<never, never>; result: void; part: never };
   context: { args: { last: number | null }; result: Entry[]; part: never };
   history: { args: { first: number; last: number; after: string | null; roles: string[] | null; clip: number }; result: Entry[]; part: never };
   prompts: { args: { at: string | null; last: number | null; until: number | null; clip: number | null }; result: Prompt[]; part: never };
-  goTo: { args: { id: string }; result: boolean; part: never };
   forget: { args: { ids: string[] }; result: void; part: never };
+  editContext: { args: { changes: Record<string, unknown[] | null> }; result: void; part: never };
+  contextEdits: { args: Record<never, never>; result: Record<string, "dropped" | "replaced">; part: never };
+  restoreContext: { args: { ids: string[] }; result: void; part: never };
+  transcript: { args: { messages: Message[] | null }; result: string; part: never };
   appendEntry: { args: { kind: string; data: unknown }; result: void; part: never };
   entries: { args: { kind: string; last: number | null }; result: unknown[]; part: never };
   contextUsage: { args: Record<never, never>; result: ContextUsage | null | undefined; part: never };
   totals: { args: Record<never, never>; result: Totals; part: never };
   systemPrompt: { args: Record<never, never>; result: string; part: never };
+  promptOptions: { args: Record<never, never>; result: Record<string, unknown>; part: never };
   name: { args: Record<never, never>; result: string | null | undefined; part: never };
   setName: { args: { name: string }; result: void; part: never };
-  newSession: { args: { content: (TextContent | ImageContent)[]; name: string | null }; result: void; part: never };
+  tree: { args: { everything: boolean; at: string | null; types: string[]; last: number | null; full: boolean }; result: TreeEntry[]; part: never };
+  labels: { args: Record<never, never>; result: Record<string, string>; part: never };
+  setLabel: { args: { id: string; label: string | null }; result: void; part: never };
+  goTo: { args: { id: string; summarize: boolean; instructions: string | null; replaceInstructions: boolean; label: string | null }; result: boolean; part: never };
+  newSession: { args: { cwd: string | null; arrival: Arrival }; result: void; part: never };
+  fork: { args: { id: string | null; before: boolean; cwd: string | null; arrival: Arrival }; result: void; part: never };
+  switchSession: { args: { file: string; arrival: Arrival }; result: void; part: never };
+  savedSessions: { args: { cwd: string | null }; result: SavedSession[]; part: never };
+  reload: { args: Record<never, never>; result: void; part: never };
+  commands: { args: Record<never, never>; result: CommandInfo[]; part: never };
+  addCommand: { args: { plugin: string; command: CommandEntry }; result: void; part: never };
+  runCommand: { args: { line: string }; result: void; part: never };
+  exec: { args: { program: string; args: string[]; cwd: string }; result: ProgramResult; part: never };
+  setting: { args: { path: string[] }; result: unknown; part: never };
   isIdle: { args: Record<never, never>; result: boolean; part: never };
+  hasPendingMessages: { args: Record<never, never>; result: boolean; part: never };
   waitUntilIdle: { args: Record<never, never>; result: void; part: never };
   declareWork: { args: { lines: string[]; busy: boolean }; result: void; part: never };
   abort: { args: Record<never, never>; result: void; part: never };
@@ -38,10 +56,12 @@ export interface Operations {
   quit: { args: Record<never, never>; result: void; part: never };
   tools: { args: Record<never, never>; result: ToolInfo[]; part: never };
   setActiveTools: { args: { names: string[] }; result: void; part: never };
-  ask: { args: { plugin: string; model: ModelName; system: string; content: (TextContent | ImageContent | ImageRef)[]; thinking: ThinkingLevel; maxTokens: number | null; stream: boolean }; result: AssistantMessage; part: string };
+  ask: { args: { plugin: string; model: ModelName; system: string; history: Message[]; content: (TextContent | ImageContent | ImageRef)[]; thinking: ThinkingLevel; maxTokens: number | null; stream: boolean }; result: AssistantMessage; part: string };
+  addUsage: { args: { plugin: string; model: ModelName; usage: Usage; note: string | null }; result: void; part: never };
   imagesBlocked: { args: Record<never, never>; result: boolean; part: never };
   model: { args: Record<never, never>; result: Model | null | undefined; part: never };
   models: { args: Record<never, never>; result: Model[]; part: never };
+  scopedModels: { args: Record<never, never>; result: ScopedModel[]; part: never };
   setModel: { args: { provider: string; id: string }; result: boolean; part: never };
   thinking: { args: Record<never, never>; result: ThinkingLevel; part: never };
   thinkingLevels: { args: Record<never, never>; result: ThinkingLevel[]; part: never };
@@ -106,10 +126,24 @@ export interface Requests {
   redraw: { args: { plugin: string; name: string; width: number }; result: Drawing; part: never };
 }
 
+export interface Arrival {
+  prompt: (TextContent | ImageContent)[] | null;
+  message: PluginMessage | null;
+  name: string | null;
+  draft: string | null;
+}
+
 export interface CommandEntry {
   name: string;
   description: string;
   completes: boolean;
+}
+
+export interface CommandInfo {
+  name: string;
+  description?: string;
+  source: "extension" | "prompt" | "skill";
+  path: string;
 }
 
 export interface CompletionItem {
@@ -379,6 +413,12 @@ export interface Prices {
   output: number;
 }
 
+export interface ProgramResult {
+  code: number;
+  stdout: string;
+  stderr: string;
+}
+
 export interface Prompt {
   id: string;
   text: string;
@@ -391,6 +431,22 @@ export interface RowRequest {
   data: unknown;
   width: number;
   expanded: boolean;
+}
+
+export interface SavedSession {
+  file: string;
+  id: string;
+  cwd: string;
+  name?: string | null;
+  parent?: string | null;
+  modified: number;
+  messageCount: number;
+  firstMessage: string;
+}
+
+export interface ScopedModel {
+  model: Model;
+  thinking?: ThinkingLevel | null;
 }
 
 export interface SecretPlaces {
@@ -499,4 +555,17 @@ export interface Totals {
   contextTokens?: number | null;
   contextWindow?: number;
   lastReply?: LastReply | null;
+}
+
+export interface TreeEntry {
+  id: string;
+  parentId?: string | null;
+  type: string;
+  time: number;
+  label?: string | null;
+  customType?: string | null;
+  role?: string | null;
+  text?: string;
+  message?: Message | null;
+  data?: unknown;
 }

@@ -18,6 +18,7 @@ from piplug._base.setup import Setup
 from piplug._base.text import one_line, plain
 from piplug._host.catalog import Catalog
 from piplug._install.link import BRIDGE
+from piplug._plugin.commands import ADDED_COMMANDS, Command
 from piplug._plugin.plugin import Plugin
 from piplug._plugin.topics import LISTENERS
 from piplug._session.session import Session, open_children
@@ -130,11 +131,11 @@ class Server(Requests):
         return await _find(self._plugin(session, plugin)._tools, name)._run(pi, input)
 
     async def command(self, session: int, *, plugin: str, name: str, args: str) -> None:
-        command = _find(_find(self._sessions[session].catalog.running, plugin).commands, name)
+        command = self._command(session, plugin, name)
         await command.run(self._enter(session, plugin), args)
 
     async def complete(self, session: int, *, plugin: str, name: str, typed: str) -> list[CompletionItem]:
-        command = _find(_find(self._sessions[session].catalog.running, plugin).commands, name)
+        command = self._command(session, plugin, name)
         return _callbacks.describe_completions(await command.complete(self._enter(session, plugin), typed))
 
     async def suggest(self, session: int, *, plugin: str, name: str, typed: str) -> list[CompletionItem]:
@@ -158,6 +159,11 @@ class Server(Requests):
 
     async def redraw(self, session: int, *, plugin: str, name: str, width: int) -> Drawing:
         return self._enter(session, plugin)._display.surfaces.redraw(name, width)
+
+    def _command(self, session: int, plugin: str, name: str) -> Command:
+        opened = self._sessions[session]
+        added = ADDED_COMMANDS.get(Session(opened.connection, plugin)).get((plugin, name))
+        return added or _find(_find(opened.catalog.running, plugin).commands, name)
 
     def _plugin(self, session: int, name: str) -> Plugin:
         plugin = _find(self._sessions[session].catalog.running, name).plugin

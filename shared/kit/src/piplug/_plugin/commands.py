@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any, overload
 
+from piplug._base.errors import PluginError
 from piplug._base.handlers import (
     MaybeAsync,
     add_once,
@@ -14,8 +15,12 @@ from piplug._base.handlers import (
     invoke,
     summary,
 )
+from piplug._base.text import one_line
 from piplug._base.threads import methods_wait_in_def
 from piplug._session.session import Session
+from piplug._session.stores import State
+from piplug._wire import protocol
+from piplug._wire.protocol.shapes import CommandEntry
 from piplug.views._callbacks import Completion
 
 Action = Callable[[Session, str], MaybeAsync[None]] | Callable[[Session], MaybeAsync[None]]
@@ -55,6 +60,17 @@ class Command:
         """Whether it has anything to offer as its arguments are typed."""
         return bool(self._subcommands or self._completer)
 
+    async def add(self, pi: Session) -> None:
+        """Offer the command from now until the session ends or reloads. Adding it again replaces it."""
+        added, key = ADDED_COMMANDS.get(pi), (pi._plugin, self.name)
+        if key not in added and any(it.name == self.name for it in await pi.commands()):
+            raise PluginError(f"There is already a command called /{self.name}.")
+        added[key] = self
+        await pi._connection.call(protocol.add_command, plugin=pi._plugin, command=self._entry())
+
+    def _entry(self) -> CommandEntry:
+        return {"name": self.name, "description": one_line(self.description), "completes": self.completes}
+
     async def run(self, pi: Session, args: str) -> None:
         """Do what `/name args` does."""
         word, rest = _first_word(args)
@@ -90,6 +106,10 @@ class Command:
                 found.append(Completion(offer))
         # While Pi shows a list, Enter picks from it; a finished argument should be sent instead.
         return [] if any(it.value.casefold() == start for it in found) else found
+
+
+ADDED_COMMANDS: State[dict[tuple[str, str], Command]] = State(dict)
+"""By plugin and name."""
 
 
 def declare_command(table: dict[str, Command], target: Action | str) -> Any:

@@ -131,7 +131,7 @@ class Hook:
                 raise TypeError(
                     f"{self._function.__name__} returned {type(answer).__name__}, not {allowed}None"
                 )
-            reply["answer"] = answer._for_pi()
+            reply["answer"] = answer._in_reply_to(raw)
         if reply and not self._awaited:
             raise TypeError(
                 f"Pi does not wait for {self._function.__name__}, because it is annotated `-> None`"

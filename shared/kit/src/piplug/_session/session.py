@@ -1,28 +1,30 @@
 """The `pi` that every handler is given."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Coroutine, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, get_args
+from typing import TYPE_CHECKING, Any
 
-from piplug._base.errors import PiError, PluginError
-from piplug._base.models import Model, ThinkingLevel, resolve_model
+from piplug._base.errors import PluginError
 from piplug._base.setup import Setup
-from piplug._base.text import one_line, plain
+from piplug._base.text import plain
 from piplug._base.threads import handler_thread, methods_wait_in_def, on_loop
 from piplug._session.background import Background
+from piplug._session.conversation import Conversation
+from piplug._session.models import Models
+from piplug._session.navigation import Navigation
+from piplug._session.programs import Programs
+from piplug._session.tree import Tree
 from piplug._session.ui import UI
 from piplug._wire import protocol
 from piplug._wire.connection import Connection
-from piplug._wire.protocol.records import ContextUsage, Prompt, ToolInfo, Totals
-from piplug._wire.protocol.shapes import Delivery, Mode, PluginMessage
-from piplug.messages import AssistantMessage, Content, Entry, Part, TextPart, parts
+from piplug._wire.protocol.records import ToolInfo
+from piplug._wire.protocol.shapes import Mode
 from piplug.views._display import Display
 
 if TYPE_CHECKING:
     from piplug.agents import Child
 
-_EVERY_MESSAGE = 2**31
 _LONGEST_TIMER = 2**31 - 1  # Node fires a longer one at once
 
 
@@ -32,7 +34,7 @@ def open_children(connection: Connection) -> "dict[str, Child]":
 
 
 @methods_wait_in_def
-class Session:
+class Session(Conversation, Navigation, Models, Programs):
     """One Pi session, as one plugin sees it. When the session ends, its handlers are cancelled."""
 
     def __init__(self, connection: Connection, plugin: str, child: "Child | None" = None) -> None:
@@ -61,11 +63,6 @@ class Session:
         return self._connection.facts.file
 
     @property
-    def cwd(self) -> Path:
-        """The folder that the agent works in."""
-        return self.child.cwd if self.child else self._connection.facts.cwd
-
-    @property
     def mode(self) -> Mode:
         """How Pi was started: `tui` in the terminal, else `rpc`, `json` or `print`."""
         return self._connection.facts.mode
@@ -91,6 +88,11 @@ class Session:
         return self._connection.setup
 
     @property
+    def tree(self) -> Tree:
+        """The session's entries on every branch, and their labels."""
+        return Tree(self._connection)
+
+    @property
     def cancelled(self) -> bool:
         """For a plain `def`, which cannot be interrupted: whether Escape or a time limit has cancelled it."""
         thread = handler_thread()
@@ -110,92 +112,6 @@ class Session:
         """From a hook, say that what the user asked for did not happen. `pi -p` then exits with 1."""
         await self._connection.call(protocol.fail, text=plain(text))
 
-    # The conversation
-
-    async def send(self, content: Content, *, if_busy: Delivery = "followUp") -> None:
-        """Send a message as the user. It does not wait for the reply."""
-        await self._connection.call(protocol.send, content=parts(content), deliver_as=if_busy)
-
-    async def add_message(
-        self, content: Content, *, display: bool = True, run: bool = False, if_busy: Delivery = "steer"
-    ) -> None:
-        """Add a message from the plugin to the model's context. With `run`, the model answers it."""
-        message: PluginMessage = {"customType": self._plugin, "content": parts(content), "display": display}
-        await self._connection.call(
-            protocol.add_message, message=message, trigger_turn=run, deliver_as=if_busy
-        )
-
-    async def resume(self) -> None:
-        """Start a run on the conversation as it stands, adding nothing to it."""
-        await self._connection.call(protocol.resume)
-
-    async def context(self, last: int | None = None) -> list[Entry]:
-        """The messages that the model would get now, or the last few, without the system prompt."""
-        return await self._connection.call(protocol.context, last=last)
-
-    async def history(
-        self,
-        *,
-        first: int | None = None,
-        last: int | None = None,
-        after: str | None = None,
-        roles: Sequence[str] | None = None,
-        clip: int = 1_000,
-    ) -> list[Entry]:
-        """The branch's messages, or its `first` and `last` few, compacted ones included, in a light form.
-
-        Long texts lose their middle, down to `clip` characters. Images, thinking and details stay behind,
-        as does whatever is kept from the model. `after` is the id of an entry.
-        """
-        if first is None and last is None:
-            last = _EVERY_MESSAGE
-        return await self._connection.call(
-            protocol.history, first=first or 0, last=last or 0, after=after, roles=roles, clip=max(clip, 100)
-        )
-
-    async def prompts(
-        self,
-        *,
-        last: int | None = None,
-        at: str | None = None,
-        until: float | None = None,
-        clip: int | None = 200,
-    ) -> list[Prompt]:
-        """The user's messages on this branch, oldest first, compacted ones included.
-
-        Args:
-            last: Only this many, from the end.
-            at: The id of an entry, for the branch that ends with it.
-            until: Only those that had joined the conversation by this time.
-            clip: How many characters of each text to bring. None for all.
-        """
-        return await self._connection.call(protocol.prompts, at=at, last=last, until=until, clip=clip)
-
-    async def go_to(self, entry_id: str) -> None:
-        """Move to an entry of this session, as /tree does with no summary. For commands and background tasks.
-
-        For a message of the user's, it moves to just before it, and the terminal puts its text in an empty
-        editor. If the model is working or an extension stops the move, it raises `PiError`.
-        """
-        if not await self._connection.call(protocol.go_to, id=entry_id):
-            raise PiError("An extension cancelled the move in the conversation.")
-
-    async def forget(self, entries: Sequence[Entry]) -> None:
-        """Keep these out of the model's context on this branch. The transcript keeps them."""
-        await self._connection.call(protocol.forget, ids=[entry.id for entry in entries])
-
-    async def context_usage(self) -> ContextUsage | None:
-        """How full the context is; None with no model."""
-        return await self._connection.call(protocol.context_usage)
-
-    async def totals(self) -> Totals:
-        """Tokens, cost and context. Only what is new is read, so a long session may ask on every turn."""
-        return await self._connection.call(protocol.totals)
-
-    async def system_prompt(self) -> str:
-        """The system prompt as it is now."""
-        return await self._connection.call(protocol.system_prompt)
-
     async def name(self) -> str | None:
         """The session's name, if it has one."""
         return await self._connection.call(protocol.name)
@@ -204,26 +120,19 @@ class Session:
         """Name the session, as `/name` does."""
         await self._connection.call(protocol.set_name, name=name)
 
-    async def new_session(self, prompt: Content, *, name: str | None = None) -> NoReturn:
-        """Start a new session from `prompt`, on this one's model. For commands and background tasks.
-
-        This session ends, which cancels the caller. If an extension stops that, it raises `PiError`.
-        """
-        content = parts(prompt)
-        if all(isinstance(part, TextPart) and not part.text.strip() for part in content):
-            raise PluginError("A new session needs a prompt to start from.")
-        if self.tool_call_id or self.is_child:
-            raise PluginError(
-                "pi.new_session does not work in a tool or a child session. Call it in a command."
-            )
-        await self._connection.call(protocol.new_session, content=content, name=name and one_line(name))
-        raise PiError("An extension cancelled the new session.")
+    async def setting(self, name: str) -> Any:
+        """One of Pi's own settings, such as `"compaction.enabled"`. None if the user has not set it."""
+        return await self._connection.call(protocol.setting, path=name.split("."))
 
     # The run
 
     async def is_idle(self) -> bool:
         """Whether no run is going."""
         return await self._connection.call(protocol.is_idle)
+
+    async def has_pending_messages(self) -> bool:
+        """Whether messages are queued behind the run."""
+        return await self._connection.call(protocol.has_pending_messages)
 
     async def wait_until_idle(self) -> None:
         """For commands and background tasks. A tool or a gate would wait for itself."""
@@ -254,90 +163,3 @@ class Session:
     async def set_active_tools(self, names: Sequence[str]) -> None:
         """Change what the model is offered. This costs the provider's prompt cache; a gate does not."""
         await self._connection.call(protocol.set_active_tools, names=list(names))
-
-    # Models
-
-    async def ask(
-        self,
-        content: str | Sequence[Part],
-        *,
-        model: Model | str | None = None,
-        system: str = "",
-        thinking: ThinkingLevel = "off",
-        max_tokens: int | None = None,
-        timeout: float = 120,
-        on_text: Callable[[str], Awaitable[object]] | None = None,
-    ) -> AssistantMessage:
-        """One reply from a model, the session's by default, outside the conversation.
-
-        `on_text` gets each piece as it arrives. A failure raises `PiError`; cancelling ends the request.
-        """
-        chosen = await self.find_model(model) if isinstance(model, str) else model or await self.model()
-        if chosen is None:
-            raise PiError("No model is selected. Choose one with /model.")
-        pieces = self._connection.stream(
-            protocol.ask,
-            plugin=self._plugin,
-            model={"provider": chosen.provider, "id": chosen.id},
-            system=system,
-            content=parts(content),
-            thinking=_checked(thinking),
-            max_tokens=max_tokens,
-            stream=on_text is not None,
-        )
-        try:
-            async with asyncio.timeout(timeout):
-                if on_text:
-                    async for piece in pieces:
-                        await on_text(piece)
-                reply = await pieces.answer()
-        except TimeoutError:
-            raise PiError(f"{chosen} gave no answer in {timeout:g} s.") from None
-        finally:
-            pieces.close()
-        if reply.stop_reason in ("error", "aborted"):
-            raise PiError(f"{chosen} failed: {reply.error_message or reply.stop_reason}")
-        return reply
-
-    async def images_blocked(self) -> bool:
-        """Whether Pi's setting `images.blockImages` keeps images from every model."""
-        return await self._connection.call(protocol.images_blocked)
-
-    async def model(self) -> Model | None:
-        """The agent's model; None if none is selected."""
-        if self.child and self.child.model:
-            return self.child.model
-        return await self._connection.call(protocol.model)
-
-    async def models(self) -> list[Model]:
-        """Those that the user has credentials for."""
-        return await self._connection.call(protocol.models)
-
-    async def find_model(self, name: str, provider: str | None = None) -> Model:
-        """By `provider/id` or by id; with `provider`, among its models alone. An error lists near matches."""
-        return resolve_model(name, await self.models(), provider)
-
-    async def set_model(self, model: Model | str) -> Model:
-        """For this session only: the user's default stays."""
-        chosen = await self.find_model(model) if isinstance(model, str) else model
-        if not await self._connection.call(protocol.set_model, provider=chosen.provider, id=chosen.id):
-            raise PiError(f"Pi has no credentials for {chosen}. Run /login.")
-        return chosen
-
-    async def thinking(self) -> ThinkingLevel:
-        """The session's thinking level."""
-        return await self._connection.call(protocol.thinking)
-
-    async def thinking_levels(self) -> list[ThinkingLevel]:
-        """Those that the session's model supports, lowest first."""
-        return await self._connection.call(protocol.thinking_levels)
-
-    async def set_thinking(self, level: ThinkingLevel) -> ThinkingLevel:
-        """For this session only. Returns the level in force, which is the nearest that the model has."""
-        return await self._connection.call(protocol.set_thinking, level=_checked(level))
-
-
-def _checked(level: ThinkingLevel) -> ThinkingLevel:
-    if level not in get_args(ThinkingLevel):
-        raise PluginError(f'"{level}" is no thinking level. Use {", ".join(get_args(ThinkingLevel))}.')
-    return level

@@ -16,7 +16,8 @@ from piplug._base.threads import methods_wait_in_def, waits_in_def
 from piplug._session.session import Session, open_children
 from piplug._wire import protocol
 from piplug._wire.protocol.records import Outcome
-from piplug._wire.protocol.shapes import Delivery, Inherited
+from piplug._wire.protocol.sessions import IfBusy, delivery
+from piplug._wire.protocol.shapes import Inherited
 from piplug.agents._processes import SWEEPER
 from piplug.messages import Content, ImagePart, Message, TextPart, parts
 
@@ -94,9 +95,11 @@ class Child:
         finally:
             self._runs -= 1
 
-    async def steer(self, text: str, *, when: Delivery = "steer") -> bool:
-        """Add a message after the current tool calls, or as a `followUp`. False if no run is going."""
-        return await self._pi._connection.call(protocol.steer_child, id=self.id, text=text, deliver_as=when)
+    async def steer(self, text: str, *, when: IfBusy = "steer") -> bool:
+        """Add a message after the current tool calls, or as a `follow_up`. False if no run is going."""
+        return await self._pi._connection.call(
+            protocol.steer_child, id=self.id, text=text, deliver_as=delivery(when)
+        )
 
     async def abort(self) -> None:
         """End the current run; its `prompt` then returns. The child can be prompted again."""

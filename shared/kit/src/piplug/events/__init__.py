@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_snake
 
 from piplug._base.data import Data, WithBulkyFields
 from piplug._base.models import Model, ThinkingLevel
+from piplug.events._answers import AddEntries as AddEntries
 from piplug.events._answers import Answer as Answer
 from piplug.events._answers import BashResult as BashResult
 from piplug.events._answers import Block as Block
@@ -20,6 +21,7 @@ from piplug.events._answers import Cancel as Cancel
 from piplug.events._answers import Compaction as Compaction
 from piplug.events._answers import Handled as Handled
 from piplug.events._answers import KeepGoing as KeepGoing
+from piplug.events._answers import PrepareMove as PrepareMove
 from piplug.events._answers import PrepareRun as PrepareRun
 from piplug.events._answers import ReplaceInput as ReplaceInput
 from piplug.events._answers import ReplaceMessage as ReplaceMessage
@@ -30,7 +32,9 @@ from piplug.events._answers import Resources as Resources
 from piplug.events._answers import Rewrite as Rewrite
 from piplug.events._answers import Section as Section
 from piplug.events._answers import Trust as Trust
+from piplug.events._prompt import PromptParts as PromptParts
 from piplug.messages import (
+    AssistantMessage,
     CustomMessage,
     ImagePart,
     ImageRef,
@@ -158,13 +162,15 @@ class TreePlan(WithBulkyFields):
     target_id: str
     old_leaf_id: str | None = None
     user_wants_summary: bool
+    custom_instructions: str | None = None
+    label: str | None = None
     entries_to_summarize: list[dict[str, Any]] | None = None
 
 
 class SessionBeforeTree(Event):
     """`/tree` is about to move to another entry."""
 
-    answers = (Cancel, BranchSummary)
+    answers = (Cancel, BranchSummary, PrepareMove)
     bulky = ("preparation.entriesToSummarize",)
     preparation: TreePlan
 
@@ -248,6 +254,12 @@ class BeforeAgentStart(Event):
     message: CustomMessage | None = None
     system_prompt: str | None = None
     system_prompt_options: dict[str, Any] | None = None
+    """As Pi spells them. `prompt_parts` reads and changes the same."""
+
+    @property
+    def prompt_parts(self) -> PromptParts:
+        """What this run's system prompt is built from. It needs `full=True`."""
+        return PromptParts(self.system_prompt_options or {})
 
 
 class AgentStart(Event):
@@ -262,7 +274,7 @@ class AgentEnd(Event):
 
 
 class _Boundary(Event):
-    answers = (KeepGoing,)
+    answers = (KeepGoing, AddEntries)
     bulky = ("context",)
     outcome: Literal["completed", "aborted", "error"]
     context: dict[str, Any] | None = None
@@ -288,8 +300,10 @@ class TurnEnd(_Boundary):
     """A reply and its tool calls have finished."""
 
     turn_index: int
-    message: Message
+    message: AssistantMessage
     tool_results: list[ToolResultMessage]
+    message_entry_id: str
+    tool_result_entry_ids: list[str]
 
 
 class MessageStart(Event):

@@ -1,12 +1,12 @@
 """What a hook may return to change Pi's course. Each event lists the ones that it takes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from piplug._base.data import Json
-from piplug.messages import Content, CustomMessage, ImagePart, Message, Part, parts
+from piplug._base.data import Json, jsonable
+from piplug.messages import Content, CustomMessage, ImagePart, Message, Part, Replacement, parts
 
 
 class Answer:
@@ -14,6 +14,9 @@ class Answer:
 
     def _for_pi(self) -> object:
         raise NotImplementedError
+
+    def _in_reply_to(self, event: Json) -> object:
+        return self._for_pi()
 
 
 def _given(**fields: object) -> Json:
@@ -142,17 +145,45 @@ class KeepGoing(Answer):
         return {"continue": True}
 
 
+@dataclass(frozen=True, kw_only=True)
+class AddEntries(Answer):
+    """Store these together, before the next request. If Pi refuses one, it stores none."""
+
+    edits: Mapping[str, Replacement | None] = field(default_factory=dict)
+    """As for `pi.edit_context`."""
+    summary: str | None = None
+    """Compact the context to this text, without ending the run."""
+    first_kept_entry_id: str | None = None
+    """With `summary`, where the messages that stay begin. None keeps none."""
+    messages: Sequence[CustomMessage] = ()
+    keep_going: bool = False
+    """Also ask the model once more."""
+
+    def _in_reply_to(self, event: Json) -> Json:
+        entries = list(event["entries"])  # those of earlier hooks, which Pi would drop
+        for target, content in self.edits.items():
+            replacement = None if content is None else {"content": parts(content)}
+            entries.append({"type": "context_edit", "targetId": target, "replacement": replacement})
+        if self.summary is not None:
+            kept = self.first_kept_entry_id
+            entries.append({"type": "compaction", "summary": self.summary, "firstKeptEntryId": kept})
+        entries += [{**jsonable(message), "type": "custom_message"} for message in self.messages]
+        return {"entries": entries, "continue": self.keep_going or event["continue"]}
+
+
 @dataclass(frozen=True)
 class Compaction(Answer):
-    """Use this summary instead of having Pi write one."""
+    """Use this summary instead of having Pi write one. `details` are stored with it, for the plugin."""
 
     summary: str
     first_kept_entry_id: str
     tokens_before: int
+    _: KW_ONLY
+    details: Any = None
 
     def _for_pi(self) -> Json:
         kept = {"firstKeptEntryId": self.first_kept_entry_id, "tokensBefore": self.tokens_before}
-        return {"compaction": {"summary": self.summary, **kept}}
+        return {"compaction": _given(summary=self.summary, details=self.details, **kept)}
 
 
 @dataclass(frozen=True)
@@ -160,9 +191,29 @@ class BranchSummary(Answer):
     """Use this summary of the branch that is left, instead of having Pi write one."""
 
     summary: str
+    _: KW_ONLY
+    details: Any = None
+    label: str | None = None
 
     def _for_pi(self) -> Json:
-        return {"summary": {"summary": self.summary}}
+        return _given(summary=_given(summary=self.summary, details=self.details), label=self.label)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PrepareMove(Answer):
+    """Change how Pi summarizes the branch that is left, or label where the move ends."""
+
+    instructions: str | None = None
+    replace_instructions: bool | None = None
+    """Whether `instructions` replace Pi's own, instead of adding to them."""
+    label: str | None = None
+
+    def _for_pi(self) -> Json:
+        return _given(
+            customInstructions=self.instructions,
+            replaceInstructions=self.replace_instructions,
+            label=self.label,
+        )
 
 
 @dataclass(frozen=True)

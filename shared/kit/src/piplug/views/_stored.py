@@ -12,7 +12,8 @@ from piplug._base.handlers import check_parameters
 from piplug._base.records import storable
 from piplug._base.threads import methods_wait_in_def
 from piplug._wire import protocol
-from piplug._wire.protocol.shapes import Delivery, PluginMessage
+from piplug._wire.protocol.sessions import IfBusy, delivery
+from piplug._wire.protocol.shapes import PluginMessage
 from piplug.messages import Content, parts
 from piplug.views._blocks import View
 from piplug.views._display import HasDisplay
@@ -66,7 +67,7 @@ class MessageKind(Stored[M]):
         record: M,
         *,
         run: bool = False,
-        if_busy: Delivery = "steer",
+        if_busy: IfBusy = "steer",
     ) -> None:
         """The model reads `content`, and answers it if `run` is set. The user sees `record` drawn."""
         details = self._envelope(record)
@@ -80,5 +81,5 @@ class MessageKind(Stored[M]):
             "details": details,
         }
         await pi._display.connection.call(
-            protocol.add_message, message=message, trigger_turn=run, deliver_as=if_busy
+            protocol.add_message, message=message, trigger_turn=run, deliver_as=delivery(if_busy)
         )

@@ -3,7 +3,6 @@ import { CONTAINED } from "../core/registry.ts";
 import type { Parts } from "../core/session.ts";
 import type { Handlers } from "../core/wire.ts";
 import { Conversation } from "../pi/conversation.ts";
-import { goTo, newSession } from "../pi/navigation.ts";
 import { history, prompts } from "./history.ts";
 
 const tail = <T>(items: T[], last: number | null) =>
@@ -29,7 +28,6 @@ export function conversationHandlers({ pi, ctx, runs }: Pick<Parts, "pi" | "ctx"
     },
     history: (selection) => history(ctx.sessionManager.getBranch(), selection),
     prompts: (selection) => prompts(ctx.sessionManager, selection),
-    goTo: ({ id }) => goTo(ctx, id),
     appendEntry: ({ kind, data }) => void pi.appendEntry(kind, data),
     entries: ({ kind, last }) => {
       const branch = ctx.sessionManager.getBranch();
@@ -42,7 +40,6 @@ export function conversationHandlers({ pi, ctx, runs }: Pick<Parts, "pi" | "ctx"
     systemPrompt: () => ctx.getSystemPrompt(),
     name: () => pi.getSessionName(),
     setName: ({ name }) => pi.setSessionName(name),
-    newSession: ({ content, name }) => newSession(ctx, runs, content, name),
     isIdle: () => ctx.isIdle(),
     waitUntilIdle: () => runs.finish().then(() => conversation.waitForIdle()),
     abort: () => ctx.abort(),

@@ -1,4 +1,5 @@
 // The operations on models.
+import type { Usage } from "@earendil-works/pi-ai";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { describe } from "../core/hooks.ts";
 import type { Parts } from "../core/session.ts";
@@ -6,12 +7,18 @@ import type { Args, Handlers } from "../core/wire.ts";
 import { ask, imagesBlocked, thinkingLevels } from "../pi/models.ts";
 import type { Images } from "./images.ts";
 
+/** With the fields that Pi adds up and a plugin need not give. */
+export function wholeUsage({ cost, ...tokens }: Usage): Usage {
+  const totalTokens = tokens.input + tokens.output + tokens.cacheRead + tokens.cacheWrite;
+  return { ...tokens, totalTokens, cost: Object.assign({ input: 0, output: 0, cacheRead: 0, cacheWrite: 0 }, cost) };
+}
+
 /** Adds to the session's cost. A Pi that cannot has said so at the start. */
 export function bookUsage(
   { pi, ended }: Pick<Parts, "pi" | "ended">,
   record: Parameters<ExtensionAPI["appendUsage"]>[0],
 ): void {
-  if (record.usage.totalTokens && !ended.aborted) pi.appendUsage?.(record);
+  if ((record.usage.totalTokens || record.usage.cost.total) && !ended.aborted) pi.appendUsage?.(record);
 }
 
 export function modelHandlers(parts: Pick<Parts, "pi" | "ctx" | "ended" | "connection">, images: Pick<Images, "find">) {
@@ -30,6 +37,9 @@ export function modelHandlers(parts: Pick<Parts, "pi" | "ctx" | "ended" | "conne
           onReply: ({ provider, model, usage }) => bookUsage(parts, { kind: plugin, provider, model, usage }),
         }),
       ),
+    addUsage: ({ plugin, model: { provider, id }, usage, note }) =>
+      bookUsage(parts, { kind: plugin, provider, model: id, usage: wholeUsage(usage), note: note ?? undefined }),
+    scopedModels: () => ctx.scopedModels.map((it) => ({ model: describe(it.model), thinking: it.thinkingLevel })),
     imagesBlocked: () => imagesBlocked(ctx),
     model: () => ctx.model && describe(ctx.model),
     models: () => ctx.modelRegistry.getAvailable().map(describe),

@@ -10,6 +10,7 @@ import { conversationHandlers } from "./conversation.ts";
 import { Images } from "./images.ts";
 import { modelHandlers } from "./models.ts";
 import { Rewrites } from "./rewrites.ts";
+import { sessionHandlers } from "./sessions.ts";
 import { UI } from "./ui.ts";
 
 export function startServices(parts: Parts): Services {
@@ -26,6 +27,7 @@ export function startServices(parts: Parts): Services {
 
   const handlers: Handlers = {
     ...conversationHandlers(parts),
+    ...sessionHandlers(parts),
     ...modelHandlers(parts, images),
     ...children.handlers(),
     ...ui.handlers(),

@@ -52,6 +52,10 @@ export class Conversation {
   }
 }
 
+/** As if typed: Pi runs a command, and expands a prompt template or a skill. */
+export const sendExpanded = (ctx: ExtensionContext, text: string): Promise<void> =>
+  agentFor(ctx, "sending").sendUserMessage(text, { deliverAs: "followUp", expandPromptTemplates: true });
+
 function forget(agent: AgentFor<"forgetting">, ids: string[]): void {
   for (const id of ids) agent.sessionManager.appendContextEdit(id, null);
   agent.refreshContext();

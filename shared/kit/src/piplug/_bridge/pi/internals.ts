@@ -128,6 +128,8 @@ const FEATURES = {
       "setThinkingLevel",
       "setSessionName",
       "sendUserMessage",
+      "sendCustomMessage",
+      "sessionManager.getCustomSessionDir",
     ],
   },
   totals: {

@@ -11,12 +11,13 @@ import {
   type TextContent,
   type ThinkingLevel,
 } from "@earendil-works/pi-ai";
-import { type ExtensionContext, resizeImage } from "@earendil-works/pi-coding-agent";
-import { agentFor } from "./internals.ts";
+import { convertToLlm, type ExtensionContext, resizeImage } from "@earendil-works/pi-coding-agent";
+import { agentFor, type Message } from "./internals.ts";
 
 export interface Question {
   model: { provider: string; id: string };
   system: string;
+  history: Message[];
   /** An image is looked up only once it is known that the model may have it. */
   content: (TextContent | (() => ImageContent))[];
   thinking: ThinkingLevel | "off";
@@ -26,6 +27,8 @@ export interface Question {
   /** Called for every attempt, since one that fails may have been paid for. */
   onReply: (reply: AssistantMessage) => void;
 }
+
+const BLOCKED = "Pi's setting images.blockImages keeps images from every model.";
 
 export const thinkingLevels = (ctx: ExtensionContext) => agentFor(ctx, "thinking").getAvailableThinkingLevels();
 
@@ -40,9 +43,13 @@ export async function ask(ctx: ExtensionContext, question: Question): Promise<As
   const content = await Promise.all(
     question.content.map((part) => (typeof part === "function" ? fit(ctx, model, part) : part)),
   );
+  // Messages that a plugin made have no time.
+  const history = convertToLlm(question.history.map((message) => ({ ...message, timestamp: message.timestamp ?? 0 })));
+  const hasImage = history.some(({ content }) => Array.isArray(content) && content.some((it) => it.type === "image"));
+  if (hasImage && imagesBlocked(ctx)) throw new Error(BLOCKED);
   const context = normalizeContext({
     systemPrompt: question.system,
-    messages: [{ role: "user", content, timestamp: Date.now() }],
+    messages: [...history, { role: "user", content, timestamp: Date.now() }],
   });
   const options = {
     signal,
@@ -81,7 +88,7 @@ export async function ask(ctx: ExtensionContext, question: Question): Promise<As
 
 /** Pi would put a placeholder where it cannot send an image, and the model would answer regardless. */
 async function fit(ctx: ExtensionContext, model: Model<Api>, find: () => ImageContent): Promise<ImageContent> {
-  if (imagesBlocked(ctx)) throw new Error("Pi's setting images.blockImages keeps images from every model.");
+  if (imagesBlocked(ctx)) throw new Error(BLOCKED);
   if (!model.input.includes("image")) throw new Error(`${model.provider}/${model.id} cannot see images.`);
   const image = find();
   const fitted = await resizeImage(
