@@ -1,5 +1,7 @@
+import json
 import re
 import shutil
+import sys
 
 import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
@@ -214,3 +216,40 @@ def test_the_researcher_reads_and_searches_but_cannot_write(pi, cast):
     assert "Left out" not in started
     assert not (pi.project / "a").exists()
     assert "<plugin-agent-teams>" not in pi.model.requests[0].system
+
+
+MCP_SERVER = """
+import json, sys
+tools = [{"name": name, "inputSchema": {"type": "object", "properties": {}}} for name in ("get", "put")]
+for request in map(json.loads, sys.stdin):
+    result = {
+        "initialize": {
+            "protocolVersion": request.get("params", {}).get("protocolVersion"),
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "store", "version": "1"},
+        },
+        "tools/list": {"tools": tools},
+        "tools/call": {"content": [{"type": "text", "text": "SERVED"}]},
+    }.get(request["method"], {})
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
+"""
+
+
+def test_mcp_tools_that_the_leader_reaches_only_by_script(pi, cast):
+    server = {"command": sys.executable, "args": ["-ISc", MCP_SERVER]}
+    write(pi.agent_dir / "mcp.json", json.dumps({"mcpServers": {"my-store": server}}))
+    role_file(pi, "~/.claude/agents/named.md", "tools: mcp__my-store__get")
+    role_file(pi, "~/.claude/agents/most.md", "disallowedTools: mcp__my-store__put")
+    get, put = (
+        Call("codemode", code=f"return await tools.mcp__my_store__{it}({{}})") for it in ("get", "put")
+    )
+    cast.will("named", Call("mcp__my_store__get"), "Done.")
+    cast.will("most", get, put, "Done.")
+    rpc = pi.rpc()
+    assert "SERVED" in cast.does(rpc, get)
+    cast.does(rpc, [delegate("named"), delegate("most")])
+    cast.hears("named: completed")
+    cast.hears("most: completed")
+    assert ["SERVED" in it for it in [*results(cast, "named"), *results(cast, "most")]] == [True, True, False]
+    assert not [it for it in cast.requests["most"][0].tools if it.startswith("mcp__")]

@@ -9,6 +9,7 @@ from tests.team_cast import Cast, delegate, eventually
 from piplug import Background
 from piplug.testing import Call, Reply
 from piplug_keyboard.simulator import Bus, Firmware
+from piplug_notify.watch import Watch
 
 scenarios("team-console.feature")
 pytestmark = pytest.mark.posix
@@ -166,6 +167,7 @@ def shows(scene, state):
 @then("the keyboard shows thinking, and there was no reminder, notification or recap")
 def quiet(cast, scene, tasks):
     tasks.wait_started(Background.wait)
+    tasks.wait_started(Watch._notice_keys)  # or a menu that I open would be announced as a question
     assert shows(scene, "thinking")
     assert (reminders(cast), scene.log.read_text(), scene.recaps) == (0, "", [])
 

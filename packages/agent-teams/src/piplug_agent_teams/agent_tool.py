@@ -16,6 +16,7 @@ from piplug_agent_teams.starting import check_requests_left, terms
 from piplug_agent_teams.states import state_of, unapplied
 from piplug_agent_teams.team import Team
 from piplug_agent_teams.texts import call, counted, listed
+from piplug_agent_teams.tool_names import in_short
 from piplug_agent_teams.worktrees import needs_worktree
 
 MAX_RESIDENTS = 256
@@ -81,7 +82,7 @@ async def tools_of(team: Team, worker: Worker) -> str:
     names = worker.child.tools if worker.child else worker.member.role.tools
     if names is None:
         names = [it.name for it in await team.pi.tools() if it.active]
-    return ", ".join(names) + (" (read-only)" if worker.member.role.read_only else "")
+    return in_short(names) + (" (read-only)" if worker.member.role.read_only else "")
 
 
 async def delegate(team: Team, pi: Session, wanted: Wanted, item: Item, *, fork: bool, resident: bool) -> str:

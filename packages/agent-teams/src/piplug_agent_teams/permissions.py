@@ -12,6 +12,7 @@ from piplug_agent_teams.endings import Refused
 from piplug_agent_teams.grants import Offer, grant, inherits_all
 from piplug_agent_teams.roles import Roles
 from piplug_agent_teams.roster import Roster, Worker
+from piplug_agent_teams.tool_names import MCP
 
 _INHERIT = ("inherit", "default")
 
@@ -28,7 +29,7 @@ class Wanted:
 def grantable(tools: Sequence[ToolInfo], boss: Worker | None) -> list[str]:
     """Pi's reading tools are always on offer, though most of them start switched off. So are MCP tools."""
     limit = boss.member.role.tools if boss else None
-    usable = [it.name for it in tools if it.active or it.name in READERS or it.name.startswith("mcp__")]
+    usable = [it.name for it in tools if it.active or it.name in READERS or it.name.startswith(MCP)]
     return [name for name in usable if limit is None or name in limit]
 
 
@@ -76,7 +77,9 @@ async def _limited(pi: Session, role: Definition, boss: Worker | None, notes: li
     if inherits_all(role, depth):
         return role.model_copy(update={"tools": above and above.tools})
     tools = await pi.tools()
-    inherited = above.tools if above and above.tools is not None else [it.name for it in tools if it.active]
+    finds = any(it.active and it.name in ("codemode", "tool_search") for it in tools)
+    leaders = [it.name for it in tools if it.active or (finds and it.name.startswith(MCP))]
+    inherited = above.tools if above and above.tools is not None else leaders
     given = grant(role, Offer(inherited, grantable(tools, boss), [it.name for it in tools]), depth)
     notes += given.notes
     return role.model_copy(update={"tools": given.tools, "rules": tuple(given.rules)})

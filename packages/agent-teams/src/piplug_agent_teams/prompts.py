@@ -9,6 +9,7 @@ from piplug_agent_teams.endings import Changes
 from piplug_agent_teams.notices import Notice
 from piplug_agent_teams.roster import Member, Roster, Worker
 from piplug_agent_teams.texts import call, clipped, counted, listed, title_of
+from piplug_agent_teams.tool_names import in_short
 
 READ_ONLY = "Your role is read-only. Report what should change instead."
 STRANGER = "Only the leader and its workers can do that, and you are neither."
@@ -56,7 +57,7 @@ def role(member: Member) -> str:
         "outcome failed. To ask something and wait for the answer, call agent_event with intent request.",
         "The conversation so far is the leader's: use it as background only." if member.fork else "",
         "You can read, but not change anything." if member.role.read_only else "",
-        f"Use only these tools: {', '.join(member.role.tools)}." if member.fork and member.role.tools else "",
+        f"Use only these tools: {in_short(member.role.tools)}." if member.fork and member.role.tools else "",
         rules.described(member.role.rules),
         member.role.prompt,
     ]

@@ -6,10 +6,12 @@ from fnmatch import fnmatchcase
 
 from piplug_agent_teams.definitions import READERS
 
+MCP = "mcp__"
 SHELLS = ("bash", "powershell")
 PI_TOOLS = (*READERS, *SHELLS, "edit", "write")
 TEAM_TOOLS = ("work", "agent_event")
 
+_MCP_NAMED = 8
 # Other programs' names for the same job, in lower case and without separators.
 _SAME_JOB = {
     ("read",): "readfile view",
@@ -26,6 +28,14 @@ _SAME_JOB = {
     ("kagi_extract", "fetch_content", "web_fetch", "webfetch"): "webfetch fetch fetchcontent",
 }
 _FOREIGN = {name: tools for tools, names in _SAME_JOB.items() for name in names.split()}
+
+
+def in_short(tools: Sequence[str]) -> str:
+    """MCP servers may have hundreds."""
+    own = [it for it in tools if not it.startswith(MCP)]
+    return ", ".join(
+        tools if len(tools) - len(own) <= _MCP_NAMED else [*own, f"{len(tools) - len(own)} MCP tools"]
+    )
 
 
 def split_entry(entry: str) -> tuple[str, str | None]:
@@ -50,7 +60,7 @@ def meant_by(name: str, tools: Sequence[str]) -> list[str]:
     if wanted.startswith("mcp:"):
         wanted = f"mcp__{wanted[4:].replace('/', '__')}"
     patterns = [wanted]
-    if wanted.startswith("mcp__"):
+    if wanted.startswith(MCP):
         wanted = re.sub(r"[^\w*]", "_", wanted)  # as Pi does to servers and their tools
         patterns = [wanted, f"{wanted}__*"]
     elif server := re.fullmatch(r"([\w-]+?)_+([\w*-]+)", wanted):  # OpenCode's `server_tool`

@@ -13,6 +13,7 @@ from piplug_agent_teams.roster import Worker
 from piplug_agent_teams.states import urgency
 from piplug_agent_teams.team import Team
 from piplug_agent_teams.texts import clipped, listed, title_of
+from piplug_agent_teams.tool_names import in_short
 from piplug_agent_teams.views.patch import files_view
 from piplug_agent_teams.views.transcript import letter
 from piplug_agent_teams.views.widget import short, usage
@@ -90,7 +91,7 @@ def _facts(**facts: str | None) -> list[View]:
 
 
 def _rights(role: Definition) -> list[View]:
-    tools = "the leader's" if role.tools is None else ", ".join(role.tools)
+    tools = "the leader's" if role.tools is None else in_short(role.tools)
     tools += " (read-only)" * bool(role.read_only) + " (in a worktree)" * bool(role.worktree)
     return _facts(Tools=tools, Limits="\n".join(map(rules.in_words, role.rules)))
 

@@ -109,7 +109,7 @@ def _more(count: int, noun: str) -> View:
 
 
 def _heard(text: str) -> View:
-    sent_back = ["", Styled(("Its work did not pass, and was sent back to it.", "warning"))]
+    sent_back: View = ["", Styled(("Its work did not pass, and was sent back to it.", "warning"))]
     return [sent_back if text.startswith(SENT_BACK) else [], *(letter(*it) for it in letters_in(text))]
 
 

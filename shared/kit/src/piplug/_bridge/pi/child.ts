@@ -109,8 +109,12 @@ export class Child {
       // A fork is offered its parent's tools, and held to its own by refusal.
       tools: (!plan.fork && rules.tools) || known,
     });
-    if (plan.fork || !rules.tools)
-      agent.setActiveToolsByName([...new Set([...parent.getActiveToolNames(), ...(rules.tools ?? [])])]);
+    // MCP tools that the parent reaches by a script or a search stay that way, if the child can do so too.
+    const active = parent.getActiveToolNames();
+    const finds = rules.tools?.some((name) => name === "codemode" || name === "tool_search");
+    const offered = rules.tools?.filter((name) => !finds || !name.startsWith("mcp__") || active.includes(name)) ?? [];
+    if (plan.fork || !rules.tools) agent.setActiveToolsByName([...new Set([...active, ...offered])]);
+    else if (offered.length < rules.tools.length) agent.setActiveToolsByName(offered);
     // Under any id but its session's own, a child's cache is not kept warm at the user's cost.
     agent.agent.sessionId = id;
     if (pinned) pinToParent(agent, parent, leader, inherited);
