@@ -135,7 +135,7 @@ Feature: Agent teams
     Then the screen shows "in progress · Survey the lamp"
     When I press "tab"
     Then the screen shows "→ scout"
-    When I enter "library question"
+    When I type "library question"
     Then the screen shows "→ researcher"
     When I press "tab"
     Then the screen shows "→ ada"

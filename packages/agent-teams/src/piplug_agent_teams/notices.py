@@ -1,11 +1,17 @@
 """What the leader is told. The model's text and the user's row are both made from these fields."""
 
+import re
 from typing import Literal
 
 from pydantic import BaseModel, Field, model_validator
 
 from piplug_agent_teams.endings import Changes, Status
 from piplug_agent_teams.mail import new_id
+
+_OLD_ADVICE = re.compile(
+    r"^(?:The work is \S+ )?(?:To retry from its transcript|It stays with this worker until).*\n?",
+    re.MULTILINE,
+)
 
 
 class Notice(BaseModel, frozen=True):
@@ -39,7 +45,10 @@ class Notice(BaseModel, frozen=True):
             return stored
         head, _, rest = stored["text"].partition("\n")
         reason = "" if stored["status"] in ("message", "question") else head.partition(". ")[2]
-        return {**stored, "reason": reason, "result": rest.strip()}
+        advice = "".join(_OLD_ADVICE.findall(rest)) if reason else ""
+        reason = reason.replace("It failed its gate twice.", "It did not pass, twice.")
+        result = _OLD_ADVICE.sub("", rest) if advice else rest
+        return {**stored, "reason": reason, "result": result.strip(), "advice": advice.strip()}
 
 
 class Reports(BaseModel):

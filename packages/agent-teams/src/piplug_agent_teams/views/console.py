@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from piplug import PluginError, Session, cut
 from piplug.messages import Message
-from piplug.views import Action, Chosen, Entered, Pane, Pressed, Styled, View
+from piplug.views import Action, Chosen, Entered, Highlighted, Pane, Pressed, Styled, Typed, View
 from piplug_agent_teams import actions, changes, role_list
 from piplug_agent_teams.definitions import Definition
 from piplug_agent_teams.permissions import as_granted
@@ -54,7 +54,7 @@ async def show_diff(team: Team, pi: Session, name: str) -> None:
 async def _run(team: Team, pi: Session, diff: Diff | None) -> None:
     team.console_open = True
     try:
-        async with pi.ui.pane("Team", height=1) as pane:
+        async with pi.ui.pane("Team", height=1, live=True) as pane:
             await Console(team, pi, pane, diff).run()
     finally:
         team.console_open = False
@@ -76,6 +76,7 @@ class Console:
         self._asking: keys.Command | None = None
         self._status: View = []
         self._roles: list[Definition] = []
+        self._all_roles: list[Definition] = []
         self._branches: list[Branch] = []
         self._role_page: View = []
         self._transcript = TranscriptView()
@@ -88,6 +89,9 @@ class Console:
         tasks = [self._pi.start_task(it) for it in (self._follow(), self._find_branches())]
         try:
             async for action in self._pane:
+                if isinstance(action, Typed | Highlighted):
+                    await self._search(action)
+                    continue
                 self._status = []
                 try:
                     if await self._act(action):
@@ -114,9 +118,6 @@ class Console:
                 self._start(asked)
             case Entered(text) if isinstance(opened, Worker):
                 await actions.tell(team, opened, text)
-            case Entered(text):
-                self._roles = role_list.ranked(await team.roles.known(), text)
-                self._from_the_top()
             case _ if asked:
                 pass
             case Pressed("q"):
@@ -186,6 +187,7 @@ class Console:
         else:
             self._opened, self._cursor = None, self._opened
         if self._opened is None:
+            self._roles = self._all_roles  # the search went with its input line
             self._sort()
         await self._pane.show(scroll="end" if isinstance(self._opened, Worker) else "top")
 
@@ -197,8 +199,17 @@ class Console:
             return
         self._list = _LISTS[(_LISTS.index(self._list) + step) % len(_LISTS)]
         if self._list == "Roles":
-            self._roles = await self._team.roles.known()
+            self._roles = self._all_roles = await self._team.roles.known()
         self._from_the_top()
+
+    async def _search(self, action: Typed | Highlighted) -> None:
+        """Half a word counts too, while it is being typed."""
+        if isinstance(action, Typed) and self._list == "Roles" and not self._opened:
+            text, roles = action.text.strip().casefold(), self._all_roles
+            begun = [it for it in roles if text in f"{it.name} {it.description or ''}".casefold()]
+            self._roles = [*{id(it): it for it in [*role_list.ranked(roles, text), *begun]}.values()]
+            self._from_the_top()
+            await self._draw()
 
     def _from_the_top(self) -> None:
         self._sort()

@@ -42,12 +42,8 @@ interface Delivery {
 
 /** These are delivered by `restore`, `finish` and the entry point. */
 const LIFECYCLE = ["session_start", "session_shutdown", "project_trust"];
-const [PER_MESSAGE, SECTION] = ["context_messages", "prompt_section"];
 /** The kit's own events, and those of Pi's that raise them. */
-const STANDS_ON: Record<string, string[]> = {
-  [PER_MESSAGE]: ["context", "session_before_compact"],
-  [SECTION]: ["before_agent_start"],
-};
+const STANDS_ON = { context_messages: ["context", "session_before_compact"], prompt_section: ["before_agent_start"] };
 /** How long quitting waits for Python to start and for watchers. Shutdown hooks go ahead after half of it. */
 const PATIENCE = 2_000;
 
@@ -162,18 +158,17 @@ export class Hooks {
     for (const unsubscribe of this.subscriptions) unsubscribe();
     this.subscriptions = this.all
       .filter((hook) => !LIFECYCLE.includes(hook.event) && this.isOn(hook))
-      .flatMap((hook) => {
-        const names = STANDS_ON[hook.event] ?? [hook.event];
-        return names.map((name) =>
+      .flatMap((hook) =>
+        (STANDS_ON[hook.event as keyof typeof STANDS_ON] ?? [hook.event]).map((name) =>
           (this.uses.pi.on as unknown as Listen)(name, (event, ctx) => this.handle(hook, event, ctx)),
-        );
-      });
+        ),
+      );
   }
 
   private handle(hook: OwnedHook, event: Event, ctx: ExtensionContext): Promise<unknown> | undefined {
     if (!suits(hook, ctx)) return;
-    if (hook.event === SECTION) return addSection(hook, event, ctx, () => this.deliver(hook, {}, origin(event, ctx)));
-    if (hook.event === PER_MESSAGE) {
+    if (hook.event === "prompt_section") return addSection(hook, event, ctx, (how) => this.deliver(hook, {}, how));
+    if (hook.event === "context_messages") {
       const how = { ...origin(event, ctx), noAnswer: {} };
       return this.uses.rewrite(hook, event, async (messages) =>
         how.signal?.aborted ? undefined : this.deliver(hook, { messages }, how),

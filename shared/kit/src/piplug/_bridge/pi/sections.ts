@@ -21,14 +21,14 @@ export async function addSection(
   hook: { plugin: string; ifExists?: readonly string[] | null },
   event: object,
   ctx: ExtensionContext,
-  ask: () => Promise<object | undefined>,
+  ask: (how: { signal?: AbortSignal }) => Promise<object | undefined>,
 ): Promise<undefined> {
   if (!works("sections", ctx)) return;
   const name = `plugin-${hook.plugin}`;
   const sent = getCurrentSystemMessage(agentFor(ctx, "sections").messages);
   const wanted = !sent && (hook.ifExists?.some((path) => exists(path, ctx.cwd)) ?? true);
   const text = wanted
-    ? ((await ask()) as { text: string } | undefined)?.text
+    ? ((await ask({ signal: ctx.signal })) as { text: string } | undefined)?.text
     : sent?.sections?.[name]?.slice(`<${name}>\n`.length, -`\n</${name}>`.length);
   if (text) (event as BeforeAgentStartEvent).systemPromptOptions.sections[name] = text;
 }
