@@ -2,7 +2,7 @@
 import { type ExtensionAPI, type ExtensionContext, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { Flags } from "./core/flags.ts";
 import { hooksOf } from "./core/hooks.ts";
-import { manifestFor, runningHost, shared } from "./core/host.ts";
+import { manifestFor, redrawerOf, runningHost, shared } from "./core/host.ts";
 import { type Place, projectOf } from "./core/manifest.ts";
 import { Session } from "./core/session.ts";
 import type { protectSession } from "./ops/secrets.ts";
@@ -92,7 +92,7 @@ function registerRows(pi: ExtensionAPI): (session: Session) => void {
     messageTypes: ["user", "assistant", "assistant-thinking", "custom", "summary", "changelog"],
   });
   pi.registerMessageRenderer("piplug.message", (...args) => rows().message(...args));
-  pi.registerToolRenderer?.((name, next) => (shared.tools?.has(name) ? rows().tool(name) : next()));
+  pi.registerToolRenderer?.((name, next) => (shared.tools?.has(name) || redrawerOf(name) ? rows().tool(name) : next()));
   return ({ ctx, connection }) => {
     link = { ui: ctx.ui, connection, padding: () => outputPad(ctx) };
     transcript?.attach(link);

@@ -11,7 +11,6 @@ export interface Operations {
   switchHook: { args: { key: string; on: boolean }; result: void; part: never };
   recall: { args: { key: string; lasts: Lifetime }; result: unknown; part: never };
   remember: { args: { key: string; lasts: Lifetime; value: unknown }; result: void; part: never };
-  progress: { args: { id: string; text: string }; result: void; part: never };
   trustDecision: { args: Record<never, never>; result: boolean | null | undefined; part: never };
   saveTrust: { args: Record<never, never>; result: void; part: never };
   send: { args: { content: (TextContent | ImageContent)[]; deliverAs: Delivery }; result: void; part: never };
@@ -54,8 +53,17 @@ export interface Operations {
   abort: { args: Record<never, never>; result: void; part: never };
   compact: { args: { instructions: string | null }; result: void; part: never };
   quit: { args: Record<never, never>; result: void; part: never };
-  tools: { args: Record<never, never>; result: ToolInfo[]; part: never };
+  tools: { args: { schemas: boolean }; result: ToolInfo[]; part: never };
   setActiveTools: { args: { names: string[] }; result: void; part: never };
+  switchTool: { args: { name: string; on: boolean }; result: void; part: never };
+  addTools: { args: { plugin: string; tools: ToolEntry[] }; result: string[]; part: never };
+  expectTools: { args: { namespace: Namespace }; result: void; part: never };
+  settleTools: { args: { name: string; failure: string | null }; result: void; part: never };
+  expectedTools: { args: Record<never, never>; result: Namespace[]; part: never };
+  progress: { args: { key: string; text: string }; result: void; part: never };
+  callTool: { args: { caller: string | null; child: boolean; name: string; input: Record<string, unknown> }; result: CalledTool; part: never };
+  runOriginal: { args: { key: string; input: Record<string, unknown>; lent: string | null }; result: CalledTool; part: never };
+  commandOutput: { args: { key: string; data: string }; result: void; part: never };
   ask: { args: { plugin: string; model: ModelName; system: string; history: Message[]; content: (TextContent | ImageContent | ImageRef)[]; thinking: ThinkingLevel; maxTokens: number | null; stream: boolean }; result: AssistantMessage; part: string };
   addUsage: { args: { plugin: string; model: ModelName; usage: Usage; note: string | null }; result: void; part: never };
   imagesBlocked: { args: Record<never, never>; result: boolean; part: never };
@@ -116,7 +124,8 @@ export interface Requests {
   close: { args: Record<never, never>; result: void; part: never };
   shell: { args: { mark: string; pid: number }; result: void; part: never };
   hook: { args: { plugin: string; name: string; event: Record<string, unknown>; child?: string | null }; result: HookReply; part: never };
-  tool: { args: { plugin: string; name: string; input: Record<string, unknown>; toolCallId: string; batch: string; child?: string | null }; result: ToolReply; part: never };
+  tool: { args: { plugin: string; name: string; input: Record<string, unknown>; toolCallId: string; batch: string; key: string; wraps: boolean; child?: string | null }; result: ToolReply; part: never };
+  operate: { args: { plugin: string; key: string; method: OperationName; path: string; text?: string; limit?: number }; result: Operated; part: never };
   command: { args: { plugin: string; name: string; args: string }; result: void; part: never };
   complete: { args: { plugin: string; name: string; typed: string }; result: CompletionItem[]; part: never };
   shortcut: { args: { plugin: string; name: string }; result: void; part: never };
@@ -131,6 +140,14 @@ export interface Arrival {
   message: PluginMessage | null;
   name: string | null;
   draft: string | null;
+}
+
+export interface CalledTool {
+  content?: (TextContent | ImageContent)[];
+  structuredContent?: unknown;
+  details?: unknown;
+  isError?: boolean;
+  terminate?: boolean;
 }
 
 export interface CommandEntry {
@@ -179,6 +196,8 @@ export interface Entry {
   id: string;
   message: Message;
 }
+
+export type Exposure = "direct" | "model-only" | "codemode" | "deferred" | "hidden";
 
 export interface Facts {
   id: string;
@@ -252,6 +271,7 @@ export interface HookEntry {
 export interface HookReply {
   answer?: unknown;
   edit?: [string, Record<string, unknown>];
+  lent?: string;
 }
 
 export interface ImageRef {
@@ -286,6 +306,12 @@ export type Lifetime = "session" | "process";
 
 export interface LinesBlock {
   lines: Span[][];
+}
+
+export interface Loadout {
+  reaches?: "all" | string[];
+  hides?: string[];
+  redirects?: Record<string, string>;
 }
 
 export interface Looks {
@@ -327,6 +353,20 @@ export interface ModelName {
   provider: string;
   id: string;
 }
+
+export interface Namespace {
+  name: string;
+  description?: string | null;
+  instructions?: string | null;
+  aliases?: string[] | null;
+}
+
+export interface Operated {
+  value?: unknown;
+  missing?: boolean;
+}
+
+export type OperationName = "run" | "read" | "write" | "is_folder" | "names" | "glob";
 
 export interface Outcome {
   status: "completed" | "length" | "aborted" | "error";
@@ -395,6 +435,8 @@ export interface PluginEntry {
   failure?: string;
   commands: CommandEntry[];
   tools: ToolEntry[];
+  wrappers?: WrapperEntry[];
+  redraws?: string;
   shortcuts: ShortcutEntry[];
   flags: FlagEntry[];
   hooks: HookEntry[];
@@ -524,9 +566,7 @@ export interface ToolEntry {
   raw: boolean;
   hasView: boolean;
   interruptible: boolean;
-  reaches?: "all" | string[];
-  hides?: string[];
-  redirects?: Record<string, string>;
+  loadout?: Loadout;
 }
 
 export interface ToolInfo {
@@ -535,6 +575,17 @@ export interface ToolInfo {
   active: boolean;
   readOnly: boolean;
   contained: boolean;
+  destructive?: boolean | null;
+  idempotent?: boolean | null;
+  openWorld?: boolean | null;
+  exposure?: Exposure;
+  namespace?: Namespace | null;
+  guidelines?: string[];
+  reachesTools?: boolean;
+  builtin?: boolean;
+  source?: string;
+  parameters?: Record<string, unknown> | null;
+  returns?: Record<string, unknown> | null;
 }
 
 export interface ToolReply {
@@ -568,4 +619,11 @@ export interface TreeEntry {
   text?: string;
   message?: Message | null;
   data?: unknown;
+}
+
+export interface WrapperEntry {
+  plugin: string;
+  name: string;
+  conditions: ToolConditions;
+  interruptible: boolean;
 }

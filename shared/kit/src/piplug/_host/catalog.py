@@ -20,10 +20,11 @@ from piplug._host.discovery import Source, disabled_names, find_sources, short_n
 from piplug._plugin.commands import Command
 from piplug._plugin.plugin import Plugin
 from piplug._plugin.tools import Tool
+from piplug._plugin.wrappers import Wrapper
 from piplug._settings.files import read_settings
 from piplug._wire.protocol.shapes import Manifest, PluginEntry
 
-_GUARDING = ("tool_call", "tool_result")
+_GUARDING = ("tool_call", "tool_result", "user_bash")
 
 
 @dataclass
@@ -34,6 +35,7 @@ class Listing:
     plugin: Plugin | None = None
     commands: dict[str, Command] = field(default_factory=dict)
     tools: list[Tool] = field(default_factory=list)
+    wrappers: list[Wrapper] = field(default_factory=list)
     disabled: bool = False
     error: str | None = None
 
@@ -94,6 +96,8 @@ class Catalog:
         offered = [command for source in plugin._command_sources for command in source(self.setup)]
         listing.commands = {command.name: command for command in [*offered, *plugin._commands.values()]}
         listing.tools = [tool for tool in plugin._tools.values() if not tool.when or tool.when(self.setup)]
+        listing.wrappers = [it for it in plugin._wrappers.values() if not it.when or it.when(self.setup)]
+        plugin._loaded = True
         self.running[plugin.name] = listing
         return True
 
@@ -136,7 +140,8 @@ class Catalog:
             return None
         # Its gates keep holding calls, its commands do not reach the model, and its flags stay known.
         gates = [hook for hook in previous.get("hooks", []) if hook["event"] in _GUARDING and hook["awaited"]]
-        held = " The tools that it guards are blocked." if gates else ""
+        wrappers = previous.get("wrappers", [])  # or the calls would run here, and not where it sends them
+        held = " The tools that it guards are blocked." if gates or wrappers else ""
         fix = f'Mend it or add "{name}" to the setting piplug.disabled, then /reload.'
         return {
             "name": name,
@@ -146,6 +151,7 @@ class Catalog:
             "hooks": gates,
             "secrets": previous.get("secrets", []),
             "tools": [],
+            "wrappers": wrappers,
             "shortcuts": [],
         }
 
@@ -173,6 +179,8 @@ def _describe(listing: Listing, plugin: Plugin, setup: Setup) -> PluginEntry:
         ],
         "hooks": [hook._entry() for hook in plugin._hooks.values()],
         "tools": [tool._entry() for tool in listing.tools],
+        "wrappers": [wrapper.entry(plugin.name) for wrapper in listing.wrappers],
+        "redraws": "|".join(plugin._tool_views),
         "shortcuts": [
             {"key": key, "description": summary_or_name(action)} for key, action in plugin._shortcuts.items()
         ],

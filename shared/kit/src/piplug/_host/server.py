@@ -21,6 +21,7 @@ from piplug._install.link import BRIDGE
 from piplug._plugin.commands import ADDED_COMMANDS, Command
 from piplug._plugin.plugin import Plugin
 from piplug._plugin.topics import LISTENERS
+from piplug._plugin.wrappers import operate
 from piplug._session.session import Session, open_children
 from piplug._wire import protocol
 from piplug._wire.channel import Channel
@@ -35,6 +36,8 @@ from piplug._wire.protocol.shapes import (
     FailedRow,
     HookReply,
     Manifest,
+    Operated,
+    OperationName,
     RowRequest,
     ToolReply,
 )
@@ -124,11 +127,28 @@ class Server(Requests):
         input: Json,
         tool_call_id: str,
         batch: str,
+        key: str,
+        wraps: bool,
         child: str | None = None,
     ) -> ToolReply:
         pi = self._enter(session, plugin, child)
-        pi.tool_call_id, pi.batch = tool_call_id, batch
-        return await _find(self._plugin(session, plugin)._tools, name)._run(pi, input)
+        pi.tool_call_id, pi.batch, pi._call_key = tool_call_id, batch, key
+        if wraps:
+            return await _find(self._plugin(session, plugin)._wrappers, name).run(pi, input)
+        return await _find(self._plugin(session, plugin)._tools_in(pi), name)._run(pi, input)
+
+    async def operate(
+        self,
+        session: int,
+        *,
+        plugin: str,
+        key: str,
+        method: OperationName,
+        path: str,
+        text: str = "",
+        limit: int = 0,
+    ) -> Operated:
+        return await operate(self._enter(session, plugin), key, method, Path(path), text, limit)
 
     async def command(self, session: int, *, plugin: str, name: str, args: str) -> None:
         command = self._command(session, plugin, name)
@@ -155,7 +175,8 @@ class Server(Requests):
     async def rows(
         self, session: int, *, plugin: str, name: str, rows: list[RowRequest]
     ) -> list[DrawnRow | FailedRow]:
-        return [_draw_stored(self._plugin(session, plugin), row) for row in rows]
+        pi = self._enter(session, plugin)
+        return [_draw_stored(pi, self._plugin(session, plugin), row) for row in rows]
 
     async def redraw(self, session: int, *, plugin: str, name: str, width: int) -> Drawing:
         return self._enter(session, plugin)._display.surfaces.redraw(name, width)
@@ -187,12 +208,11 @@ def _find(table: Mapping[str, T], name: str) -> T:
     return table[name]
 
 
-def _draw_stored(plugin: Plugin, row: RowRequest) -> DrawnRow | FailedRow:
+def _draw_stored(pi: Session, plugin: Plugin, row: RowRequest) -> DrawnRow | FailedRow:
     """One row of the transcript. A view that fails costs its own row and no other."""
     try:
-        tool = plugin._tools.get(row["name"]) if row["isTool"] else None
-        if tool and tool.view:
-            shown = tool.view(ToolRun.model_validate(row["data"]))
+        if row["isTool"] and (view := plugin._view_of(pi, row["name"])):
+            shown = view(ToolRun.model_validate({**row["data"], "name": row["name"]}))
         elif stored := plugin._stored.get(row["name"]):
             shown = stored.draw(row["data"])
         else:

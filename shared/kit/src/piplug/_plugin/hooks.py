@@ -12,6 +12,7 @@ from piplug._base.data import Json
 from piplug._base.errors import PluginError
 from piplug._base.handlers import Handler, check_parameters, invoke
 from piplug._base.threads import methods_wait_in_def
+from piplug._plugin.wrappers import lend
 from piplug._session.session import Session
 from piplug._session.stores import State
 from piplug._wire import protocol
@@ -20,6 +21,7 @@ from piplug.events import (
     ContextMessages,
     Event,
     PromptSection,
+    RunWith,
     SessionBeforeFork,
     SessionBeforeSwitch,
     SessionShutdown,
@@ -74,6 +76,8 @@ class Hook:
         if not (isinstance(event, type) and issubclass(event, Event)) or _is_only_a_base(event):
             raise PluginError(f"Annotate the event of {function.__name__} with a class from piplug.events.")
         _check_options(function.__name__, event, options)
+        if issubclass(event, ToolEvent) and event.only_tool:
+            options = {"tools": [event.only_tool], **options}
         self.key = key
         self.event: type[Event] = event
         self._function = function
@@ -131,7 +135,10 @@ class Hook:
                 raise TypeError(
                     f"{self._function.__name__} returned {type(answer).__name__}, not {allowed}None"
                 )
-            reply["answer"] = answer._in_reply_to(raw)
+            if isinstance(answer, RunWith):
+                reply["lent"] = lend(pi, answer.operations)
+            else:
+                reply["answer"] = answer._in_reply_to(raw)
         if reply and not self._awaited:
             raise TypeError(
                 f"Pi does not wait for {self._function.__name__}, because it is annotated `-> None`"

@@ -30,9 +30,11 @@ def cut(text: str, max_bytes: int = MAX_BYTES, max_lines: int = MAX_LINES) -> st
     return "\n".join([*kept, "", note])
 
 
-def fit_output(content: list[TextPart | ImagePart]) -> list[TextPart | ImagePart]:
+def fit_output(
+    content: list[TextPart | ImagePart], max_bytes: int = MAX_BYTES, max_lines: int = MAX_LINES
+) -> list[TextPart | ImagePart]:
     whole = "\n".join(part.text for part in content if isinstance(part, TextPart))
-    fitted = cut(whole)
+    fitted = cut(whole, max_bytes, max_lines)
     if fitted is whole:
         return content
     return [TextPart(text=fitted), *(part for part in content if isinstance(part, ImagePart))]

@@ -1,6 +1,8 @@
 """The object that a plugin is. Its decorators only describe; the host registers."""
 
-from collections.abc import Callable, Coroutine, Iterable
+import re
+from collections import ChainMap
+from collections.abc import Callable, Coroutine, Iterable, Mapping
 from functools import partial
 from typing import Any, Literal, TypeVar, Unpack, overload
 
@@ -8,26 +10,35 @@ from pydantic import BaseModel
 from pydantic.alias_generators import to_snake
 
 from piplug._base.errors import PluginError
-from piplug._base.handlers import Handler, MaybeAsync, add_once, check_name, check_parameters
+from piplug._base.handlers import Handler, MaybeAsync, add_once, check_name, check_parameters, invoke
 from piplug._base.setup import Setup
+from piplug._base.threads import methods_wait_in_def
 from piplug._plugin.commands import Action, Command, declare_command
 from piplug._plugin.hooks import Hook, HookOptions
-from piplug._plugin.tools import Tool, ToolOptions
+from piplug._plugin.tools import Conditions, Tool, ToolOptions
 from piplug._plugin.topics import Listener, Topic
+from piplug._plugin.wrappers import Original, Wrapper
 from piplug._session.session import Session
 from piplug._session.stores import Entries, Flag, Memory, State
+from piplug._session.tools import ToolOutput
 from piplug._settings.layers import Settings
-from piplug.events import ToolCall
+from piplug._wire import protocol
+from piplug._wire.protocol.shapes import ToolEntry
+from piplug.events import BeforeAgentStart, SessionStart, ToolCall
 from piplug.events._answers import Block
 from piplug.views._blocks import View
 from piplug.views._callbacks import check_trigger
-from piplug.views._rows import Row
+from piplug.views._rows import Row, ToolView
 from piplug.views._stored import Card, MessageKind, Stored
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
 H = TypeVar("H", bound=Handler)
-Gate = Callable[[Session, ToolCall], MaybeAsync[Block | None]]
+C = TypeVar("C", bound=ToolCall)
+V = TypeVar("V", bound=ToolView)
+W = TypeVar("W", bound=Callable[[Session, Any, Original], MaybeAsync[ToolOutput | str]])
+Gate = Callable[[Session, C], MaybeAsync[Block | None]]
+ToolSource = Callable[[Session], MaybeAsync[Iterable[Tool]]]
 Watcher = Callable[[Session, Any], object]
 CommandSource = Callable[[Setup], Iterable[Command]]
 
@@ -36,6 +47,7 @@ _NAME = (r"[a-z0-9][a-z0-9_-]*", "lower-case letters, digits, - and _")
 _PI_FILES = ("auth", "keybindings", "mcp", "models", "settings", "trust")
 
 
+@methods_wait_in_def
 class Plugin:
     """Assign one to `plugin` in a module. `name` is also its section in the settings."""
 
@@ -44,6 +56,10 @@ class Plugin:
         self._commands: dict[str, Command] = {}
         self._command_sources: list[CommandSource] = []
         self._tools: dict[str, Tool] = {}
+        self._added_tools = State(dict[str, Tool])
+        self._wrappers: dict[str, Wrapper] = {}
+        self._tool_views: dict[str, ToolView] = {}
+        self._loaded = False
         self._hooks: dict[str, Hook] = {}
         self._shortcuts: dict[str, Handler] = {}
         self._flags: dict[str, Flag[Any]] = {}
@@ -75,16 +91,98 @@ class Plugin:
 
         def add(function: Handler) -> Handler:
             tool = Tool(function, **options)
+            self._refuse_late(f"The tool {tool.name}", "Use `await plugin.add_tools(pi, Tool(function))`.")
             add_once(self._tools, tool.name, tool, "tool")
             return function
 
         return add(function) if function else add
 
+    def tools(self, source: ToolSource) -> ToolSource:
+        """Tools that `source` finds as each session starts. The first request waits for them."""
+        check_parameters(source, "pi")
+        self._refuse_late(f"The tools of {source.__name__}", "Use `await plugin.add_tools(pi, ...)`.")
+
+        async def find_tools(pi: Session, event: SessionStart) -> None:
+            await self.add_tools(pi, *await invoke(source, pi))
+
+        async def hold_request(pi: Session, event: BeforeAgentStart) -> None:
+            """Pi waits for a hook that starts off until the plugin's SessionStart hooks have run."""
+
+        self.hook(find_tools)
+        self.hook(enabled=False, wait=True)(hold_request)
+        return source
+
+    async def add_tools(self, pi: Session, *tools: Tool) -> None:
+        """Add tools to this session, or replace the plugin's own. The next request has them.
+
+        A name that another extension has raises `PluginError`, after the others were added.
+        """
+        if strays := [it for it in tools if not isinstance(it, Tool)]:
+            raise PluginError(f"{strays[0]!r} is no Tool. Make one with piplug.tools.Tool(function).")
+        wanted = [tool for tool in tools if not tool.when or tool.when(pi.setup)]
+        self._added_tools.get(pi).update({tool.name: tool for tool in wanted})
+        await self._register(pi, [tool._entry() for tool in wanted])
+
+    async def remove_tools(self, pi: Session, *names: str) -> None:
+        """Take tools of the plugin's out of this session, so that nothing can call them."""
+        own = self._tools_in(pi)
+        if unknown := [name for name in names if name not in own]:
+            raise PluginError(f"{self.name} has no tool called {unknown[0]}.")
+        await self._register(
+            pi, [{**own[name]._entry(), "options": {"exposure": "hidden"}} for name in names]
+        )
+
+    async def _register(self, pi: Session, tools: list[ToolEntry]) -> None:
+        if clashes := await pi._connection.call(protocol.add_tools, plugin=self.name, tools=tools):
+            raise PluginError(" ".join(clashes))
+
+    def wrap(self, *tools: str, **conditions: Unpack[Conditions]) -> Callable[[W], W]:
+        """Run a function of `(pi, call, original)` in place of Pi's own tools, after the gates.
+
+        `await original()` runs the tool. Its schema, its lines in the prompt and its row stay Pi's.
+        """
+        if not tools or not all(isinstance(name, str) for name in tools):
+            raise PluginError('Name the tools to wrap, as in @plugin.wrap("read").')
+
+        def add(function: W) -> W:
+            for name in tools:
+                self._refuse_late(f"The wrapper of {name}")
+                add_once(self._wrappers, name, Wrapper(name, function, conditions), "wrapper of")
+            return function
+
+        return add
+
+    def tool_view(self, *tools: str) -> Callable[[V], V]:
+        """Draw the rows of any tools, whoever they belong to. A `*` in a name stands for any text."""
+        if not tools or not all(isinstance(name, str) for name in tools):
+            raise PluginError('Name the tools to draw, as in @plugin.tool_view("read").')
+
+        def add(view: V) -> V:
+            check_parameters(view, "run")
+            for name in tools:
+                self._refuse_late(f"The view of {name}")
+                self._tool_views[f"^{'.*'.join(map(re.escape, name.split('*')))}$"] = view
+            return view
+
+        return add
+
+    def _refuse_late(self, what: str, advice: str = "Declare it at the top level of the module.") -> None:
+        if self._loaded:
+            raise PluginError(f"{what} came after Pi had loaded {self.name}. {advice}")
+
+    def _tools_in(self, pi: Session) -> Mapping[str, Tool]:
+        return ChainMap(self._added_tools.get(pi), self._tools)
+
+    def _view_of(self, pi: Session, name: str) -> ToolView | None:
+        tool = self._tools_in(pi).get(name)
+        matching = (view for pattern, view in self._tool_views.items() if re.match(pattern, name))
+        return next(matching, tool.view if tool else None)
+
     @overload
-    def gate(self, function: Gate, /) -> Hook: ...
+    def gate(self, function: Gate[C], /) -> Hook: ...
     @overload
-    def gate(self, /, **options: Unpack[HookOptions]) -> Callable[[Gate], Hook]: ...
-    def gate(self, function: Gate | None = None, /, **options: Unpack[HookOptions]) -> Any:
+    def gate(self, /, **options: Unpack[HookOptions]) -> Callable[[Gate[C]], Hook]: ...
+    def gate(self, function: Gate[C] | None = None, /, **options: Unpack[HookOptions]) -> Any:
         """Judge tool calls before they run. If the gate fails or is late, the call is blocked."""
         return self._declare_hook(function, options, gate=True)
 

@@ -4,7 +4,7 @@ import inspect
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, TypedDict, Unpack, get_args, get_type_hints
+from typing import Any, Literal, TypedDict, Unpack, cast, get_args, get_type_hints
 
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
@@ -25,7 +25,7 @@ from piplug._session.session import Session
 from piplug._session.stores import Flag
 from piplug._session.tools import ToolOutput
 from piplug._wire.protocol.records import Namespace
-from piplug._wire.protocol.shapes import Exposure, ToolConditions, ToolEntry, ToolReply
+from piplug._wire.protocol.shapes import Exposure, Loadout, ToolConditions, ToolEntry, ToolReply
 from piplug.messages import ImagePart, TextPart, parts
 from piplug.views._rows import ToolView
 
@@ -80,7 +80,7 @@ class ToolOptions(Conditions, total=False):
     """The tools that it may call, so that an MCP server that is still connecting is waited for."""
     hides: Sequence[str]
     """Tools that requests leave out while this one is active. Tools can still call them."""
-    redirects: Mapping[str, str]
+    redirects: dict[str, str]
     """By name, what to tell a model that calls a tool which it was not offered."""
 
 
@@ -130,12 +130,9 @@ class Tool:
             "interruptible": inspect.iscoroutinefunction(self._function),
             "conditions": conditions(options),
         }
-        if "reaches" in options:
-            entry["reaches"] = options["reaches"]
-        if "hides" in options:
-            entry["hides"] = options["hides"]
-        if "redirects" in options:
-            entry["redirects"] = dict(options["redirects"])
+        given: Json = dict(options)
+        if loadout := {key: given[key] for key in Loadout.__annotations__ if key in given}:
+            entry["loadout"] = cast(Loadout, loadout)
         return entry
 
     def _options_for_pi(self) -> Json:

@@ -1,7 +1,7 @@
 """The `pi` that every handler is given."""
 
 import asyncio
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +14,11 @@ from piplug._session.conversation import Conversation
 from piplug._session.models import Models
 from piplug._session.navigation import Navigation
 from piplug._session.programs import Programs
+from piplug._session.tools import Tools
 from piplug._session.tree import Tree
 from piplug._session.ui import UI
 from piplug._wire import protocol
 from piplug._wire.connection import Connection
-from piplug._wire.protocol.records import ToolInfo
 from piplug._wire.protocol.shapes import Mode
 from piplug.views._display import Display
 
@@ -34,13 +34,14 @@ def open_children(connection: Connection) -> "dict[str, Child]":
 
 
 @methods_wait_in_def
-class Session(Conversation, Navigation, Models, Programs):
+class Session(Conversation, Navigation, Models, Programs, Tools):
     """One Pi session, as one plugin sees it. When the session ends, its handlers are cancelled."""
 
     def __init__(self, connection: Connection, plugin: str, child: "Child | None" = None) -> None:
         self._connection = connection
         self._plugin = plugin
         self._display = Display(connection, plugin, child.name if child else None)
+        self._call_key: str | None = None
         self.tool_call_id: str | None = None
         """Inside a tool, the id of its call."""
         self.batch: str | None = None
@@ -104,9 +105,9 @@ class Session(Conversation, Navigation, Models, Programs):
 
     async def progress(self, text: str) -> None:
         """Inside a tool, show how far it is."""
-        if self.tool_call_id is None:
+        if self._call_key is None:
             raise PluginError("pi.progress works only inside a tool. Elsewhere, use pi.ui.status.")
-        await self._connection.call(protocol.progress, id=self.tool_call_id, text=text)
+        await self._connection.call(protocol.progress, key=self._call_key, text=text)
 
     async def fail(self, text: str) -> None:
         """From a hook, say that what the user asked for did not happen. `pi -p` then exits with 1."""
@@ -155,11 +156,3 @@ class Session(Conversation, Navigation, Models, Programs):
     async def quit(self) -> None:
         """End Pi once it is idle."""
         await self._connection.call(protocol.quit)
-
-    async def tools(self) -> list[ToolInfo]:
-        """Every tool that Pi knows, whether or not the model is offered it."""
-        return await self._connection.call(protocol.tools)
-
-    async def set_active_tools(self, names: Sequence[str]) -> None:
-        """Change what the model is offered. This costs the provider's prompt cache; a gate does not."""
-        await self._connection.call(protocol.set_active_tools, names=list(names))

@@ -3,6 +3,7 @@
 A class stands for the event of the same name in snake case: `TurnEnd` is `turn_end`.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -30,6 +31,7 @@ from piplug.events._answers import ReplacePayload as ReplacePayload
 from piplug.events._answers import ReplaceResult as ReplaceResult
 from piplug.events._answers import Resources as Resources
 from piplug.events._answers import Rewrite as Rewrite
+from piplug.events._answers import RunWith as RunWith
 from piplug.events._answers import Section as Section
 from piplug.events._answers import Trust as Trust
 from piplug.events._prompt import PromptParts as PromptParts
@@ -41,7 +43,9 @@ from piplug.messages import (
     Message,
     TextPart,
     ToolResultMessage,
+    Usage,
     _WithContent,
+    parts,
 )
 
 
@@ -205,7 +209,7 @@ class Input(Event):
 class UserBash(Event):
     """The user typed a `!` command."""
 
-    answers = (BashResult,)
+    answers = (BashResult, RunWith)
     command: str
     exclude_from_context: bool
     cwd: Path
@@ -436,6 +440,8 @@ class CacheWarmingDecision(Event):
 class ToolEvent(Event):
     """The base of the events about one tool call."""
 
+    only_tool: ClassVar[str | None] = None
+    """In a subclass, the one tool that a hook with this annotation is for."""
     tool_call_id: str
     tool_name: str
     parent_tool_call_id: str | None = None
@@ -448,8 +454,9 @@ class ToolCall(ToolEvent):
     answers = (Block,)
     editable = "input"
     input: dict[str, Any]
-    source: Literal["model", "shell", "refusal"] = "model"
-    """`shell` and `refusal` are the functions of `piplug.agents`. A `refusal` only asks, and nothing runs."""
+    source: Literal["model", "shell", "refusal", "call_tool"] = "model"
+    """`shell` and `refusal` are the functions of `piplug.agents`. A `refusal` only asks, and nothing runs.
+    `call_tool` is `pi.call_tool` outside a tool."""
 
 
 class ToolResult(ToolEvent, _WithContent):
@@ -460,6 +467,9 @@ class ToolResult(ToolEvent, _WithContent):
     content: list[TextPart | ImagePart]
     is_error: bool
     details: Any = None
+    data: Any = Field(default=None, alias="structuredContent")
+    """What a script or another tool gets in place of the text."""
+    usage: Usage | None = None
 
 
 class ToolExecutionStart(ToolEvent):

@@ -6,7 +6,18 @@ from pathlib import Path
 from typing import Any, Literal
 
 from piplug._base.data import Json, jsonable
-from piplug.messages import Content, CustomMessage, ImagePart, Message, Part, Replacement, parts
+from piplug._base.operations import Operations
+from piplug.messages import (
+    Content,
+    CustomMessage,
+    ImagePart,
+    Message,
+    Part,
+    Replacement,
+    TextPart,
+    Usage,
+    parts,
+)
 
 
 class Answer:
@@ -94,16 +105,32 @@ class ReplaceMessage(Answer):
 
 @dataclass(frozen=True)
 class ReplaceResult(Answer):
-    """Change the parts of a tool's result that are given."""
+    """Change the parts of a tool's result that are given.
+
+    The result's `data` stays if the new content still holds all of the old text. Otherwise scripts get the
+    new text, unless you give `data` too: what a hook takes out must not reach the model by that way.
+    """
 
     content: Content | None = None
     _: KW_ONLY
     is_error: bool | None = None
     details: Any = None
+    data: Any = None
+    usage: Usage | None = None
 
-    def _for_pi(self) -> Json:
+    def _in_reply_to(self, event: Json) -> Json:
         content = None if self.content is None else parts(self.content)
-        return _given(content=content, isError=self.is_error, details=self.details)
+        old = "\n".join(part["text"] for part in event["content"] if part["type"] == "text")
+        only_added = content and old in "\n".join(it.text for it in content if isinstance(it, TextPart))
+        return _given(
+            content=content,
+            isError=self.is_error,
+            details=self.details,
+            structuredContent=event.get("structuredContent")
+            if self.data is None and only_added
+            else self.data,
+            usage=self.usage and self.usage._completed(),
+        )
 
 
 @dataclass(frozen=True)
@@ -226,6 +253,13 @@ class BashResult(Answer):
     def _for_pi(self) -> Json:
         ended = {"exitCode": self.exit_code, "cancelled": False, "truncated": False}
         return {"result": {"output": self.output, **ended}}
+
+
+@dataclass(frozen=True)
+class RunWith(Answer):
+    """Run the user's `!` command with `operations.run`. Its output shows as it comes, and Escape stops it."""
+
+    operations: Operations
 
 
 @dataclass(frozen=True, kw_only=True)

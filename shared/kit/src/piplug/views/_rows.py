@@ -41,6 +41,7 @@ class Row:
 class ToolRun(Data):
     """A call as Pi stores it. `input` may be invalid; while pending, `text` is the progress."""
 
+    name: str = ""
     input: dict[str, Any]
     text: str
     details: Any = None

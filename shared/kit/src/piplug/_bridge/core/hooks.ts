@@ -28,6 +28,7 @@ interface Uses {
   notices: Pick<Notices, "warnOnce">;
   runs: Pick<Runs, "finish">;
   rewrite: Rewrite;
+  shell(plugin: string, key: string): object | undefined;
 }
 
 interface Delivery {
@@ -46,6 +47,7 @@ const LIFECYCLE = ["session_start", "session_shutdown", "project_trust"];
 const STANDS_ON = { context_messages: ["context", "session_before_compact"], prompt_section: ["before_agent_start"] };
 /** How long quitting waits for Python to start and for watchers. Shutdown hooks go ahead after half of it. */
 const PATIENCE = 2_000;
+const WHOLE = { cancelled: false, truncated: false };
 
 export const hooksOf = (plugins: PluginEntry[]): OwnedHook[] =>
   plugins.flatMap(({ name, hooks }) => hooks.map((hook) => ({ ...hook, plugin: name })));
@@ -206,6 +208,7 @@ export class Hooks {
       });
       if (reply.edit) replaceContent(event[reply.edit[0]] as Event, reply.edit[1]);
       if (hook.event === "input" && event.source !== "extension" && !ctx.hasUI) await runs.finish();
+      if (reply.lent) return { operations: this.uses.shell(hook.plugin, reply.lent) };
       return (reply.answer as object | undefined) ?? noAnswer;
     } catch (error) {
       const known =
@@ -216,6 +219,9 @@ export class Hooks {
           block: true,
           reason: `Blocked, because ${hook.plugin} could not check this call: ${messageOf(error)}`,
         };
+      // The command may have been meant for another computer.
+      const output = `The command did not run, because ${hook.plugin} could not check it.`;
+      if (hook.event === "user_bash" && hook.awaited) return { result: { output, exitCode: 1, ...WHOLE } };
       // The hook may be there to redact, and so may not be passed over. Its error could quote the secret.
       const text = `The call ran, but its result is withheld, because ${hook.plugin} could not check it.`;
       if (hook.event === "tool_result" && hook.awaited)

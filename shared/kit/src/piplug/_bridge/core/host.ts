@@ -211,7 +211,7 @@ function openLog(place: Place, log: string): number | "ignore" {
 }
 
 /** `meant` gives a call's arguments as the tool will get them. */
-export type OwnTool = { plugin: string; hasView: boolean; meant?(given: unknown): unknown };
+export type OwnTool = { plugin: string; hasView: boolean; label?: string; meant?(given: unknown): unknown };
 
 interface Shared {
   host?: Host;
@@ -223,6 +223,7 @@ interface Shared {
   fatal: Record<string, string>;
   /** The last session's tools. Pi rebuilds the transcript before the next session has registered them. */
   tools?: Map<string, OwnTool>;
+  plugins?: Manifest["plugins"];
   onSecret?(value: string): void;
   /** What plugins keep across /reload: for the session, and for as long as Pi runs. */
   memory: Record<"session" | "process", Map<string, unknown>>;
@@ -264,3 +265,6 @@ export async function manifestFor(place: Place): Promise<Manifest> {
     return { plugins: last?.plugins ?? [], problems: [messageOf(error)], files: [], sections: [], variables: [] };
   }
 }
+
+/** The first plugin that has a `tool_view` for this tool. */
+export const redrawerOf = (tool: string) => shared.plugins?.find((it) => it.redraws && tool.match(it.redraws))?.name;

@@ -1,19 +1,20 @@
 // Plugins' commands, tools and shortcuts. They are registered at session_start, when other
 // extensions' names are known; on a clash the other extension keeps the name.
-import type { AgentToolUpdateCallback, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isKeyRelease, type KeyId, matchesKey } from "@earendil-works/pi-tui";
-import { attachedImages, childOf, withOneRefresh } from "../pi/internals.ts";
+import { attachedImages, withOneRefresh } from "../pi/internals.ts";
+import type { RunTool } from "../pi/tools.ts";
 import type { PluginEntry, ToolEntry } from "../protocol.gen.ts";
 import type { Connection } from "./connection.ts";
 import { HostError, messageOf, type OwnTool, shared } from "./host.ts";
 import type { Dialogs, Notices, Runs } from "./notices.ts";
 
 const COMPLETION_TIMEOUT = 3_000;
-const STILL_RUNNING = "Asked to stop. This tool cannot be interrupted, so it may still make its change.";
 export const CANCELLED = "Cancelled.";
 export const CONTAINED = "piplugContained";
 
 const toolArguments = (): typeof import("../pi/arguments.ts") => require("../pi/arguments.ts");
+export const piTools = (): typeof import("../pi/tools.ts") => require("../pi/tools.ts");
 
 interface Uses {
   pi: ExtensionAPI;
@@ -22,23 +23,14 @@ interface Uses {
   notices: Notices;
   runs: Pick<Runs, "finish">;
   dialogs: Pick<Dialogs, "asking" | "panes">;
-}
-
-/** Names the reply whose tool calls are running. */
-function batchOf({ sessionManager }: ExtensionContext): string {
-  let entry = sessionManager.getLeafEntry();
-  while (entry && !(entry.type === "message" && entry.message.role === "assistant"))
-    entry = sessionManager.getEntry(entry.parentId ?? "");
-  return `${sessionManager.getSessionId()}/${entry?.id}`;
+  runTool: RunTool;
 }
 
 export class Registry {
-  /** Progress callbacks of the tool calls that are running. */
-  readonly updates = new Map<string, AgentToolUpdateCallback<unknown> | undefined>();
   private readonly commands = new Map<string, { plugin: string; name: string }>();
   private readonly tools = new Map<string, OwnTool>();
-  /** Pi's own tools that were on when the session started. */
-  private builtins?: string[];
+  /** Pi's own tools that were on when the session started, and that no plugin has replaced. */
+  private builtins?: Set<string>;
   private listening = false;
 
   constructor(private readonly uses: Uses) {}
@@ -89,57 +81,40 @@ export class Registry {
   }
 
   private registerTools(plugins: PluginEntry[]): void {
-    const { pi, ctx, notices } = this.uses;
-    shared.tools = this.tools;
-    if (!plugins.some((plugin) => plugin.tools.length)) return;
-    const replaced = plugins.flatMap((plugin) => plugin.tools.map((tool) => tool.name));
-    this.builtins ??= pi
-      .getAllTools()
-      .filter((it) => it.sourceInfo.source === "builtin" && pi.getActiveTools().includes(it.name))
-      .map((it) => it.name);
-    const offered = ({ conditions: { hasUi, needsFlag, needsBuiltin = [] } }: Pick<ToolEntry, "conditions">) =>
-      (!hasUi || ctx.hasUI) &&
-      (!needsFlag || pi.getFlag(needsFlag)) &&
-      needsBuiltin.every((name) => this.builtins?.includes(name) && !replaced.includes(name));
-    for (const { name, tools } of plugins)
-      for (const clash of this.addTools(name, tools.filter(offered))) notices.warnOnce(clash);
+    const { pi, ctx, notices, runTool } = this.uses;
+    Object.assign(shared, { tools: this.tools, plugins });
+    const builtins = pi.getAllTools().flatMap((it) => (it.sourceInfo.source === "builtin" ? it.name : []));
+    this.builtins ??= new Set(pi.getActiveTools().filter((name) => builtins.includes(name)));
+    const wrappers = plugins.flatMap((it) => (it.wrappers ?? []).filter(this.offered));
+    for (const { name } of [...wrappers, ...plugins.flatMap((it) => it.tools)]) this.builtins.delete(name);
+    const clashes = plugins.flatMap(({ name, tools }) => this.addTools(name, tools));
+    if (wrappers.length) clashes.push(...piTools().wrapBuiltins(pi, ctx, wrappers, this.tools, runTool));
+    for (const clash of clashes) notices.warnOnce(clash);
   }
+
+  private readonly offered = ({ conditions: { hasUi, needsFlag, needsBuiltin = [] } }: Pick<ToolEntry, "conditions">) =>
+    (!hasUi || this.uses.ctx.hasUI) &&
+    (!needsFlag || this.uses.pi.getFlag(needsFlag)) &&
+    needsBuiltin.every((name) => this.builtins?.has(name));
 
   /** Returns what to say of those whose names are taken. */
   addTools(plugin: string, tools: ToolEntry[]): string[] {
-    const { pi } = this.uses;
+    const { pi, runTool } = this.uses;
     if (tools.length && !this.tools.size)
       pi.on("before_provider_request", ({ payload }) => {
         if (Reflect.has(Object(payload), "input")) toolArguments().keepParametersOptional(payload, this.tools);
       });
-    const foreign = pi.getAllTools().filter((it) => it.sourceInfo.source !== "builtin");
-    return tools.flatMap((tool) => {
-      const { name, description, parameters, hasView, raw, options } = tool;
+    const foreign = tools.length ? pi.getAllTools().filter((it) => it.sourceInfo.source !== "builtin") : [];
+    return tools.filter(this.offered).flatMap((tool) => {
+      const { name, description, parameters, hasView, raw, options, loadout, interruptible } = tool;
       const owner = this.tools.get(name)?.plugin ?? foreign.find((it) => it.name === name)?.sourceInfo.path ?? plugin;
       if (owner !== plugin) return `The tool ${name} belongs to ${owner}, so the one from ${plugin} is left out.`;
       const meant = raw ? undefined : (given: unknown) => toolArguments().meantArguments(parameters, given);
-      this.tools.set(name, { plugin, hasView, meant });
+      this.tools.set(name, { plugin, hasView, meant, label: options.label as string | undefined });
       pi.registerTool({
-        ...{ name, label: name, description, parameters, ...options },
+        ...{ name, label: name, description, parameters, ...options, ...(loadout && piTools().callbacks(loadout)) },
         prepareArguments: raw ? undefined : (given) => toolArguments().prepareArguments(name, parameters, given),
-        execute: async (toolCallId, input, signal, onUpdate, ctx) => {
-          const child = childOf(ctx) ?? childOf(ctx.sessionManager);
-          const call = {
-            plugin,
-            name,
-            toolCallId,
-            input: input as Record<string, unknown>,
-            child,
-            batch: batchOf(ctx),
-          };
-          this.updates.set(toolCallId, onUpdate);
-          return this.uses.connection
-            .call("tool", call, { signal })
-            .catch((error) => {
-              throw signal?.aborted ? new Error(tool.interruptible ? CANCELLED : STILL_RUNNING) : error;
-            })
-            .finally(() => this.updates.delete(toolCallId)) as never;
-        },
+        execute: (...execution) => runTool([{ plugin, interruptible }], name, execution),
       });
       return [];
     });

@@ -6,6 +6,7 @@ import type {
   SessionStartEvent,
 } from "@earendil-works/pi-coding-agent";
 import { compatibilityNotice, watchSession } from "../pi/internals.ts";
+import type { RunTool } from "../pi/tools.ts";
 import type { Facts, Manifest } from "../protocol.gen.ts";
 import { Connection, type Owner } from "./connection.ts";
 import { Hooks, type Rewrite } from "./hooks.ts";
@@ -28,6 +29,8 @@ export type Parts = Pick<
 export interface Services {
   serve: Serve;
   rewrite: Rewrite;
+  runTool: RunTool;
+  shell(plugin: string, key: string): object | undefined;
   hostEnded(): void;
   close(): void;
 }
@@ -73,11 +76,13 @@ export class Session {
     // Pi may still prepare a request for a session that it has closed.
     const unlessEnded = (error: unknown) => (this.ended.aborted ? undefined : Promise.reject(error));
     const rewrite: Rewrite = async (...args) => (await this.loadServices().catch(unlessEnded))?.rewrite(...args);
+    const runTool: RunTool = async (...args) => (await this.loadServices()).runTool(...args);
+    const shell: Services["shell"] = (...args) => this.services?.shell(...args);
     this.notices = notices;
     this.runs = runs;
     this.connection = connection;
-    this.hooks = new Hooks({ pi, ctx, flags, connection, notices, runs, rewrite });
-    this.registry = new Registry({ pi, ctx, connection, notices, runs, dialogs: this.dialogs });
+    this.hooks = new Hooks({ pi, ctx, flags, connection, notices, runs, rewrite, shell });
+    this.registry = new Registry({ pi, ctx, connection, notices, runs, dialogs: this.dialogs, runTool });
   }
 
   /** Register from the manifest now, and start Python once Pi has drawn or answered. */

@@ -48,7 +48,7 @@ export class Children {
     } satisfies Partial<Handlers>;
   }
 
-  private reportShell(mark: string, pid: number): void {
+  reportShell(mark: string, pid: number): void {
     const { connection } = this.parts;
     const reported = connection.connect().then((host) => connection.request(host, "shell", { mark, pid }, {}));
     reported.catch(() => {}); // a host that has ended has nothing left to clean up with

@@ -1,5 +1,4 @@
 // The operations on the conversation and its run.
-import { CONTAINED } from "../core/registry.ts";
 import type { Parts } from "../core/session.ts";
 import type { Handlers } from "../core/wire.ts";
 import { Conversation } from "../pi/conversation.ts";
@@ -44,13 +43,5 @@ export function conversationHandlers({ pi, ctx, runs }: Pick<Parts, "pi" | "ctx"
     waitUntilIdle: () => runs.finish().then(() => conversation.waitForIdle()),
     abort: () => ctx.abort(),
     quit: () => ctx.shutdown(),
-    tools: () => {
-      const active = new Set(pi.getActiveTools());
-      return pi.getAllTools().map(({ name, description, annotations = {} }) => {
-        const contained = Reflect.get(annotations, CONTAINED) === true;
-        return { name, description, active: active.has(name), readOnly: annotations.readOnlyHint === true, contained };
-      });
-    },
-    setActiveTools: ({ names }) => pi.setActiveTools(names),
   } satisfies Partial<Handlers>;
 }

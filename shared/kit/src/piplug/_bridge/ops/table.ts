@@ -11,13 +11,15 @@ import { Images } from "./images.ts";
 import { modelHandlers } from "./models.ts";
 import { Rewrites } from "./rewrites.ts";
 import { sessionHandlers } from "./sessions.ts";
+import { Tools } from "./tools.ts";
 import { UI } from "./ui.ts";
 
 export function startServices(parts: Parts): Services {
-  const { ctx, hooks, registry } = parts;
+  const { ctx, hooks } = parts;
   const ui = new UI(parts);
   const children = new Children(parts);
   const background = new Background(parts);
+  const tools = new Tools(parts, (mark, pid) => children.reportShell(mark, pid));
   const trust = new Trust(ctx);
   const stored = () =>
     ctx.sessionManager.getBranch().map((entry) => (entry.type === "message" ? entry.message : entry));
@@ -31,7 +33,7 @@ export function startServices(parts: Parts): Services {
     ...modelHandlers(parts, images),
     ...children.handlers(),
     ...ui.handlers(),
-    progress: ({ id, text }) => registry.updates.get(id)?.({ content: [{ type: "text", text }], details: undefined }),
+    ...tools.handlers(),
     switchHook: ({ key, on }) => {
       rewrites.reset(key);
       hooks.switch(key, on);
@@ -49,7 +51,10 @@ export function startServices(parts: Parts): Services {
       return handlers[op](...rest);
     },
     rewrite: rewrites.apply,
+    runTool: (...args) => tools.run(...args),
+    shell: (plugin, key) => tools.lent(plugin, key).shell(),
     hostEnded() {
+      tools.hostEnded();
       ui.clear();
       background.clear();
       children.closeAll();

@@ -15,6 +15,8 @@ import { type AgentFor, agentFor, CHILD } from "./internals.ts";
 import { type OnShell, watchingShell } from "./shells.ts";
 
 const ALWAYS_OFFERED = ["read", "grep", "find", "ls"];
+/** On a tool's `ctx`, the `bash` that a wrapper has to run, so that the command keeps its mark. */
+export const MARKED_BASH = Symbol.for("piplug.bash");
 
 /** What one child is held to, on top of all that binds the leader. */
 export interface Rules {
@@ -86,7 +88,9 @@ export class Binding {
     if (verdict?.block) return { refusal: verdict.reason ?? "An extension refused it." };
     if (!mark) return {};
     const ctx = runner.createToolContext(event.toolCallId, signal);
-    const bash = runner.getToolDefinition("bash") ?? this.bash(mark, onShell);
+    const marked = this.bash(mark, onShell);
+    Reflect.set(ctx, MARKED_BASH, marked);
+    const bash = runner.getToolDefinition("bash") ?? marked;
     const began = performance.now();
     const ran = await bash.execute(event.toolCallId, event.input, signal, undefined, ctx).catch((error: Error) => {
       return { content: [{ type: "text" as const, text: error.message }], details: undefined, isError: true };

@@ -72,6 +72,8 @@ const FEATURES = {
     ],
     exports: ["sdk.createBashToolDefinition"],
   },
+  calling: { for: "calling a tool from a plugin", agent: ["getToolDefinition", "getCallableToolNames"] },
+  wrapping: { for: "wrapping Pi's own tools", agent: ["settingsManager.getImageAutoResize"] },
   children: {
     for: "child agents",
     agent: [

@@ -10,7 +10,7 @@ import type {
 } from "@earendil-works/pi-coding-agent";
 import type { Component } from "@earendil-works/pi-tui";
 import type { Connection } from "../core/connection.ts";
-import { messageOf, shared } from "../core/host.ts";
+import { messageOf, redrawerOf, shared } from "../core/host.ts";
 import { CANCELLED } from "../core/registry.ts";
 import type { DrawnRow, FailedRow, Status } from "../protocol.gen.ts";
 import { frameRequester, plain, textDrawing } from "./drawing.ts";
@@ -161,6 +161,7 @@ export class Transcript {
     const aborted = text === CANCELLED || text === "Operation aborted";
     const status: Status = isPartial ? "pending" : !isError ? "success" : aborted ? "cancelled" : "error";
     const tool = shared.tools?.get(name);
+    const plugin = redrawerOf(name) ?? (tool?.hasView ? tool.plugin : undefined);
     const input = args && typeof args === "object" ? args : {};
     const meant = () => (tool?.meant?.(input) ?? input) as object;
     const data = () => ({ input: meant(), text, details: result?.details, status });
@@ -168,11 +169,8 @@ export class Transcript {
     if (running) state.startedAt ??= performance.now();
     const source: Source = {
       identity: [args, text, status],
-      fallback: (expanded) => defaultToolRow(name, meant(), text, status, context.durationMs, expanded),
-      view:
-        tool?.hasView && (result || context.argsComplete)
-          ? { plugin: tool.plugin, name, isTool: true, data }
-          : undefined,
+      fallback: (expanded) => defaultToolRow(tool?.label ?? name, meant(), text, status, context.durationMs, expanded),
+      view: plugin && (result || context.argsComplete) ? { plugin, name, isTool: true, data } : undefined,
       startedAt: running ? state.startedAt : undefined,
     };
     state.row ??= new RowView(this);

@@ -1,14 +1,14 @@
 """What the bridge reports, as the checked records that plugins are given."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
-from piplug._base.data import Data
+from piplug._base.data import Data, Json
 from piplug._base.models import Model, ThinkingLevel
-from piplug._wire.protocol.shapes import Mode
-from piplug.messages import Usage
+from piplug._wire.protocol.shapes import Exposure, Mode
+from piplug.messages import ImagePart, TextPart, Usage
 
 
 class Facts(Data):
@@ -39,6 +39,29 @@ class ToolInfo(Data):
     active: bool
     read_only: bool
     contained: bool
+    destructive: bool | None = None
+    """This and the next two are None where the tool's author did not say."""
+    idempotent: bool | None = None
+    open_world: bool | None = None
+    exposure: Exposure = "direct"
+    namespace: Namespace | None = None
+    guidelines: list[str] = Field(default_factory=list)
+    reaches_tools: bool = False
+    builtin: bool = False
+    """Whether it is Pi's own, and neither replaced nor wrapped."""
+    source: str = ""
+    """The plugin's name, or the path of the JavaScript extension."""
+    parameters: Json | None = None
+    """This and `returns` are JSON Schemas, which come only with `pi.tools(schemas=True)`."""
+    returns: Json | None = None
+
+
+class CalledTool(Data):
+    content: list[TextPart | ImagePart] = Field(default_factory=list)
+    structured_content: Any = None
+    details: Any = None
+    is_error: bool = False
+    terminate: bool = False
 
 
 class Prompt(Data):

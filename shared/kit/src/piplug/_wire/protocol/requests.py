@@ -11,6 +11,8 @@ from piplug._wire.protocol.shapes import (
     FailedRow,
     HookReply,
     Manifest,
+    Operated,
+    OperationName,
     RowRequest,
     ToolReply,
 )
@@ -43,8 +45,21 @@ class Requests(Protocol):
         input: Json,
         tool_call_id: str,
         batch: str,
+        key: str,
+        wraps: bool,
         child: str | None = None,
     ) -> ToolReply: ...
+    async def operate(
+        self,
+        session: int,
+        *,
+        plugin: str,
+        key: str,
+        method: OperationName,
+        path: str,
+        text: str = "",
+        limit: int = 0,
+    ) -> Operated: ...
     async def command(self, session: int, *, plugin: str, name: str, args: str) -> None: ...
     async def complete(self, session: int, *, plugin: str, name: str, typed: str) -> list[CompletionItem]: ...
     async def shortcut(self, session: int, *, plugin: str, name: str) -> None: ...

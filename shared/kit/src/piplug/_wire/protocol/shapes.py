@@ -11,6 +11,7 @@ Level = Literal["info", "warning", "error"]
 Delivery = Literal["followUp", "steer"]
 Inherited = Literal["skills", "project-instructions", "user-instructions"]
 Lifetime = Literal["session", "process"]
+OperationName = Literal["run", "read", "write", "is_folder", "names", "glob"]
 Exposure = Literal["direct", "model-only", "codemode", "deferred", "hidden"]
 Status = Literal["pending", "success", "error", "cancelled"]
 
@@ -58,6 +59,12 @@ class ToolConditions(TypedDict, total=False):
     needsFlag: str
 
 
+class Loadout(TypedDict, total=False):
+    reaches: Literal["all"] | Sequence[str]
+    hides: Sequence[str]
+    redirects: dict[str, str]
+
+
 class ToolEntry(TypedDict):
     """`options` are those of Pi's `registerTool`, as Pi spells them."""
 
@@ -69,9 +76,14 @@ class ToolEntry(TypedDict):
     raw: bool
     hasView: bool
     interruptible: bool
-    reaches: NotRequired[Literal["all"] | Sequence[str]]
-    hides: NotRequired[Sequence[str]]
-    redirects: NotRequired[dict[str, str]]
+    loadout: NotRequired[Loadout]
+
+
+class WrapperEntry(TypedDict):
+    plugin: str
+    name: str
+    conditions: ToolConditions
+    interruptible: bool
 
 
 class SecretPlaces(TypedDict):
@@ -89,6 +101,9 @@ class PluginEntry(TypedDict):
     failure: NotRequired[str]
     commands: list[CommandEntry]
     tools: list[ToolEntry]
+    wrappers: NotRequired[list[WrapperEntry]]
+    redraws: NotRequired[str]
+    """A regular expression for the tools that it has a `tool_view` of."""
     shortcuts: list[ShortcutEntry]
     flags: list[FlagEntry]
     hooks: list[HookEntry]
@@ -110,10 +125,11 @@ class Manifest(TypedDict):
 
 
 class HookReply(TypedDict, total=False):
-    """`edit` is a field of the event, and its new content."""
+    """`edit` is a field of the event, and its new content. `lent` names a `!` command's operations."""
 
     answer: Any
     edit: tuple[str, Json]
+    lent: str
 
 
 class ToolReply(TypedDict):
@@ -123,6 +139,13 @@ class ToolReply(TypedDict):
     terminate: bool
     structuredContent: NotRequired[Any]
     usage: NotRequired[Usage]
+
+
+class Operated(TypedDict, total=False):
+    """What a method of `Operations` returned, with bytes in Base64, or that its path is `missing`."""
+
+    value: Any
+    missing: bool
 
 
 class CompletionItem(TypedDict):
