@@ -120,6 +120,20 @@ Feature: kagi
     Then the dialog returns for "bats"
     And Kagi got 1 request
 
+  Scenario Outline: Allow once covers only the calls that the dialog showed
+    Given the key is in the environment
+    And a tool that runs alone
+    And Pi is open in a terminal, with codemode
+    When the model asks for "owls" and "bats" <how>
+    And I choose "Allow once"
+    Then the dialog returns for "bats"
+    And Kagi got 1 request
+
+    Examples:
+      | how                  |
+      | around that tool     |
+      | in turn, in a script |
+
   Scenario Outline: Permission for the session survives /reload but not /new
     Given the key is in the environment
     And Pi is open in a terminal

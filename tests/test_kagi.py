@@ -512,6 +512,23 @@ def script(pi, terminal, scene):
     submit(pi, terminal, scene, Call("codemode", code=code))
 
 
+@given("a tool that runs alone")
+def sequential_tool(pi):
+    head = 'from piplug import Plugin\nplugin = Plugin("alone")\n'
+    pi.extension("alone.py", f'{head}@plugin.tool(sequential=True)\ndef alone(pi):\n    "Do nothing."\n')
+
+
+@when('the model asks for "owls" and "bats" around that tool')
+def around_sequential(pi, terminal, scene):
+    submit(pi, terminal, scene, [search("owls"), Call("alone"), search("bats")])
+
+
+@when('the model asks for "owls" and "bats" in turn, in a script')
+def in_turn(pi, terminal, scene):
+    code = 'for (const query of ["owls", "bats"]) await tools.kagi_search({query});'
+    submit(pi, terminal, scene, Call("codemode", code=code))
+
+
 @when(parsers.parse('a script waits for a search for "{query}"'))
 def waiting_script(pi, terminal, scene, kagi, query):
     submit(pi, terminal, scene, Call("codemode", code=f'await tools.kagi_search({{query: "{query}"}})'))

@@ -2,16 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import SecretStr
 
 from piplug import Plugin, PluginError, Session, SettingsError
-from piplug.views import View
-from piplug_kagi import prompts
+from piplug_kagi import prompts, views
 from piplug_kagi.credentials import Credentials, Scope, TypedKey, resolve
 from piplug_kagi.permission import Choice, Grant, offered
+from piplug_kagi.records import Outgoing
 from piplug_kagi.settings import KEYS_PAGE, KagiSettings, check_key
 
 _NO_KEY = f"There is no Kagi key. Get one at {KEYS_PAGE}, and set KAGI_API_KEY or kagi.apiKey."
@@ -24,8 +24,10 @@ _NOT_ALLOWED = (
 @dataclass
 class _Batches:
     asking: asyncio.Lock = field(default_factory=asyncio.Lock)
-    answers: dict[str | None, Choice] = field(default_factory=dict)
-    """By `pi.batch`, so that what one agent was allowed once holds for no other, and for no later reply."""
+    refusals: dict[str | None, Choice] = field(default_factory=dict)
+    """By `pi.batch`, so that what one agent was told holds for no other, and for no later reply."""
+    approved: dict[tuple[str | None, str | None], Outgoing] = field(default_factory=dict)
+    """By batch and call id, the calls that a dialog showed and the user allowed, until they are sent."""
 
 
 class Access:
@@ -38,31 +40,37 @@ class Access:
     async def credentials(self, pi: Session) -> Credentials:
         return resolve((await self._typed.get(pi)).key, self.settings.layers(pi))
 
-    async def authorize(self, pi: Session, pending: Callable[[], View]) -> SecretStr:
-        """The key, if the call may go ahead. Calls that arrive together share one question."""
+    async def authorize(self, pi: Session, pending: Callable[[], Mapping[str | None, Outgoing]]) -> SecretStr:
+        """The key, if the call may go ahead. Calls that arrive together share one question.
+
+        An answer allows only the calls that its dialog showed, with the arguments that it showed.
+        """
         batches = self._batches.get(pi)
         async with batches.asking:
-            answer = batches.answers.get(pi.batch)
+            answer = batches.refusals.get(pi.batch)
             if answer is Choice.DENY:
                 raise PluginError(prompts.DENIED)
             if answer is Choice.ABORT:
                 raise PluginError(prompts.ABORTED)
             credentials = await self.credentials(pi)
-            allowed = answer or credentials.permit or (await self.grant.get(pi)).holds(time.time())
+            approved = batches.approved.pop((pi.batch, pi.tool_call_id), None)
+            once = approved is not None and approved == pending().get(pi.tool_call_id)
+            allowed = once or credentials.permit or (await self.grant.get(pi)).holds(time.time())
             if allowed and credentials.key:
                 return credentials.key
             if pi.mode != "tui":
                 await pi.ui.notify(_NO_KEY if allowed else _NOT_ALLOWED, "error")
                 raise await self._abort(pi)
-            choice = None if allowed else await self._ask_permission(pi, credentials, pending())
+            shown = pending()
+            choice = None if allowed else await self._ask_permission(pi, credentials, [*shown.values()])
             if choice is Choice.DENY:
-                batches.answers[pi.batch] = choice
+                batches.refusals[pi.batch] = choice
                 raise PluginError(prompts.DENIED)
             key = None if choice is Choice.ABORT else credentials.key or await self.ask_key(pi)
             if key is None:
                 raise await self._abort(pi)
             if choice:
-                batches.answers[pi.batch] = choice
+                batches.approved |= {(pi.batch, id): it for id, it in shown.items() if id != pi.tool_call_id}
                 await self._keep(pi, choice, key, credentials)
             return key
 
@@ -92,10 +100,7 @@ class Access:
 
     async def revoke(self, pi: Session, *, keys: bool = False) -> None:
         """A file that cannot be changed does not keep the others from being changed."""
-        batches = self._batches.get(pi)
-        batches.answers = {
-            key: it for key, it in batches.answers.items() if it in (Choice.DENY, Choice.ABORT)
-        }
+        self._batches.get(pi).approved.clear()
         await self.grant.set(pi, Grant())
         if keys:
             await self._typed.set(pi, TypedKey())
@@ -110,9 +115,12 @@ class Access:
         if faults:
             raise PluginError(" ".join([*faults, "Fix that and repeat the command. The rest is done."]))
 
-    async def _ask_permission(self, pi: Session, credentials: Credentials, pending: View) -> Choice:
+    async def _ask_permission(
+        self, pi: Session, credentials: Credentials, calls: Sequence[Outgoing]
+    ) -> Choice:
         choices = {choice.value: choice for choice in offered(credentials)}
-        return await pi.ui.menu("Send this to Kagi? Calls are billed.", choices, body=pending) or Choice.ABORT
+        body = views.outgoing(calls)
+        return await pi.ui.menu("Send this to Kagi? Calls are billed.", choices, body=body) or Choice.ABORT
 
     async def _keep(self, pi: Session, choice: Choice, key: SecretStr, credentials: Credentials) -> None:
         try:
@@ -128,6 +136,6 @@ class Access:
             await pi.ui.notify(f"{fault} Kagi is allowed this once.", "warning")
 
     async def _abort(self, pi: Session) -> PluginError:
-        self._batches.get(pi).answers[pi.batch] = Choice.ABORT
+        self._batches.get(pi).refusals[pi.batch] = Choice.ABORT
         await pi.abort()
         return PluginError(prompts.ABORTED)

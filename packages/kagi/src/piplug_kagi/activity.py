@@ -11,9 +11,8 @@ from dataclasses import dataclass, field
 
 from piplug import Plugin, Session
 from piplug.events import ToolExecutionEnd, ToolExecutionStart
-from piplug.views import View
 from piplug_kagi import views
-from piplug_kagi.records import Arguments, Call, Status
+from piplug_kagi.records import Arguments, Call, Outgoing, Status
 
 _NEVER_STARTED = "Operation aborted"  # Pi's result for a call that Escape came before
 
@@ -33,13 +32,14 @@ class Activity:
 
     async def start(self, pi: Session, event: ToolExecutionStart) -> None:
         arguments = event.args if isinstance(event.args, dict) else {}
-        self._pending.get(pi)[event.tool_call_id] = _Pending(event.tool_name, arguments)
+        # The call may have begun to run before this hook hears of it.
+        self._pending.get(pi).setdefault(event.tool_call_id, _Pending(event.tool_name, arguments))
         await pi.ui.widget(views.widget(self._calls(pi)))
 
     @contextmanager
-    def running(self, pi: Session, arguments: Arguments) -> Iterator[None]:
+    def running(self, pi: Session, tool: str, arguments: Arguments) -> Iterator[None]:
         """`arguments` are those that count: a gate may have edited the model's."""
-        pending = self._pending.get(pi).get(pi.tool_call_id or "") or _Pending("", arguments)
+        pending = self._pending.get(pi).setdefault(pi.tool_call_id or "", _Pending(tool, arguments))
         pending.arguments, pending.running = arguments, True
         try:
             yield
@@ -54,11 +54,12 @@ class Activity:
             await self._card.show(pi, _record(pending, event))
         await pi.ui.widget(views.widget(self._calls(pi)))
 
-    def describe(self, pi: Session) -> View:
-        return views.outgoing(self._calls(pi))
+    def outgoing(self, pi: Session) -> dict[str | None, Outgoing]:
+        """By id, the calls that Pi has begun. Behind a sequential tool, or in a script, more may follow."""
+        return {id: (pending.tool, pending.arguments) for id, pending in self._pending.get(pi).items()}
 
-    def _calls(self, pi: Session) -> list[tuple[str, Arguments]]:
-        return [(pending.tool, pending.arguments) for pending in self._pending.get(pi).values()]
+    def _calls(self, pi: Session) -> list[Outgoing]:
+        return [*self.outgoing(pi).values()]
 
 
 def _record(pending: _Pending, event: ToolExecutionEnd) -> Call:

@@ -6,6 +6,8 @@ from pydantic import BaseModel, JsonValue
 
 Arguments = dict[str, JsonValue]
 Status = Literal["success", "error", "cancelled"]
+Outgoing = tuple[str, Arguments]
+"""A tool, and what it would send."""
 
 
 class Outcome(BaseModel):

@@ -19,6 +19,7 @@ from piplug_kagi.records import Arguments, Outcome
 from piplug_kagi.replies import ExtractReply, Page, Reply, SearchReply
 from piplug_kagi.search import Search, clamp
 from piplug_kagi.status import Usage
+from piplug_kagi.views import EXTRACT, SEARCH
 
 if TYPE_CHECKING:
     from piplug_kagi.client import Account, Client
@@ -63,13 +64,13 @@ class Service:
         self._resources = plugin.state(_Resources)
 
     async def search(self, pi: Session, search: Search) -> ToolOutput:
-        with self._activity.running(pi, search.model_dump(mode="json", exclude_defaults=True)):
+        with self._activity.running(pi, SEARCH, search.model_dump(mode="json", exclude_defaults=True)):
             body = search.body(date.today())
             return await self._run(pi, lambda call: _search(call, search, body))
 
     async def extract(self, pi: Session, urls: Sequence[str], timeout: float) -> ToolOutput:
         given: Arguments = {"urls": [*urls], "timeout": timeout} if timeout else {"urls": [*urls]}
-        with self._activity.running(pi, given):
+        with self._activity.running(pi, EXTRACT, given):
             unique = list(dict.fromkeys(url.strip() for url in urls))
             refused = {url: Page(error=reason) for url in unique if (reason := extract.objection(url))}
             if len(refused) == len(unique):
@@ -93,7 +94,7 @@ class Service:
         return ToolOutput(text, details=answer.outcome, is_error=answer.failed)
 
     async def _admit(self, pi: Session, resources: _Resources) -> _Call:
-        key = await self._access.authorize(pi, lambda: self._activity.describe(pi))
+        key = await self._access.authorize(pi, lambda: self._activity.outgoing(pi))
         from piplug_kagi.client import Account, Client  # httpx is slow to import
 
         if resources.client is None:
