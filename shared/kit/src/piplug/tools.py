@@ -30,7 +30,7 @@ __all__ = [
     "PowerShellCall",
     "ReadCall",
     "ReadInput",
-    "Replacement",
+    "TextChange",
     "Tool",
     "WriteCall",
     "WriteInput",
@@ -59,7 +59,7 @@ class WriteInput(TypedDict):
     content: str
 
 
-class Replacement(TypedDict):
+class TextChange(TypedDict):
     """One of the changes that `edit` makes."""
 
     oldText: str
@@ -70,7 +70,7 @@ class EditInput(TypedDict):
     """The arguments of `edit`."""
 
     path: str
-    edits: list[Replacement]
+    edits: list[TextChange]
 
 
 class GrepInput(TypedDict):

@@ -3,7 +3,6 @@
 A class stands for the event of the same name in snake case: `TurnEnd` is `turn_end`.
 """
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -45,7 +44,6 @@ from piplug.messages import (
     ToolResultMessage,
     Usage,
     _WithContent,
-    parts,
 )
 
 
