@@ -5,12 +5,13 @@ import pytest
 
 from piplug import Plugin, PluginError, Session, events
 from piplug._install.pi import pinned_pi
+from piplug._plugin.hooks import _is_only_a_base
 from piplug.testing import Call, Reply
 
 EVENTS = {
     name: kind
     for name, kind in vars(events).items()
-    if isinstance(kind, type) and issubclass(kind, events.Event) and not kind.__subclasses__()
+    if isinstance(kind, type) and issubclass(kind, events.Event) and not _is_only_a_base(kind)
 }
 
 
