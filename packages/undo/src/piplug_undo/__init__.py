@@ -18,7 +18,7 @@ from piplug.events import (
     ToolResult,
 )
 from piplug_undo import prompts, views
-from piplug_undo.records import Announced, HeldSecrets, Report
+from piplug_undo.records import JOBS, Announced, HeldSecrets, Job, Report
 from piplug_undo.settings import Limits
 
 if TYPE_CHECKING:
@@ -136,10 +136,13 @@ async def undo_except(pi: Session, args: str | None) -> None:
     from piplug_undo import order, restoring
 
     project = await project_of(pi)
-    if turns := order.next_to_undo(await project.turns(), pi.id, {it.id for it in await pi.prompts()}):
+    history = await project.turns()
+    if turns := order.next_to_undo(history, pi.id, {it.id for it in await pi.prompts()}):
         await tell(pi, await restoring.restore(pi, project, turns, leave_out=names_in(args)))
     else:
-        await pi.ui.notify("Nothing to undo.")
+        await pi.ui.notify(
+            "Nothing to undo." + f" {JOBS}" * any(it.jobs and it.session == pi.id for it in history)
+        )
 
 
 async def redo_except(pi: Session, args: str | None) -> None:
@@ -218,6 +221,12 @@ async def changed(pi: Session, change: Announced) -> None:
     if project := opened.get(pi).project:
         project.recorder.end_call(change.id, math.inf)
         await project.recorder.finish()
+
+
+@plugin.listener("jobs.unwatched")
+async def job_goes_on(pi: Session, job: Job) -> None:
+    with reporting(pi):
+        await (await project_of(pi)).note_job(pi)
 
 
 async def project_of(pi: Session) -> "Project":

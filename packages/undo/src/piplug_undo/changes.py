@@ -10,6 +10,7 @@ from piplug_undo import order
 from piplug_undo.copies import Kept
 from piplug_undo.plans import folders_of
 from piplug_undo.project import Project, prompt_ids
+from piplug_undo.records import JOBS
 from piplug_undo.store import Store, Turn
 from piplug_undo.views import previews
 
@@ -38,14 +39,17 @@ async def show(pi: Session, project: Project, *, whole_session: bool) -> None:
     messages = prompt_ids(await pi.prompts())
     turns = [it for it in await project.turns() if order.is_own(it, pi.id, messages)]
     changed = turns if whole_session else order.next_to_undo(turns, pi.id, messages)
+    note = f" {JOBS}" * any(it.jobs for it in turns)
     if not (found := await asyncio.to_thread(differences, project.store, changed)):
-        await pi.ui.notify("The model has changed no file in this session.")
+        await pi.ui.notify("The model has changed no file in this session." + note)
         return
     what = "this session" if whole_session else f'"{previews.brief(changed[0].prompt)}"'
     title = f"{previews.count(len({it.path for it in found}), 'file')} changed by {what}"
     view = await asyncio.to_thread(previews.diff, found, project.name, previews.DIFF_LINES)
     if any(it.shell for it in changed):
         view.insert(0, "What shell commands changed is not known here.")
+    if any(it.jobs for it in changed):
+        view.insert(0, JOBS)
     async with pi.ui.pane(title, height=0.9) as pane:
         await pane.show(view if pi.mode == "tui" else [title, *view])
         async for _ in pane:

@@ -96,6 +96,10 @@ class Project:
         elif covered := [it for path in paths if self._covers(pi, it := path.parent.resolve() / path.name)]:
             await self.recorder.begin_write(call, covered)
 
+    async def note_job(self, pi: Session) -> None:
+        if self._covers(pi, pi.cwd.resolve()):
+            await self.recorder.note_job(await self._origin(pi.child))
+
     @staticmethod
     def key_of(pi: Session, event: ToolEvent) -> str:
         """Some providers number their calls, so a child's id may be the same as its leader's."""

@@ -124,6 +124,10 @@ class Recorder:
             command.began = max(command.began, command.ended - seconds - _SECONDS_FOR_AN_EVENT_TO_ARRIVE)
         self._start(self._after())
 
+    async def note_job(self, origin: Origin) -> None:
+        async with self._turn:
+            await self._write(lambda: self._store.note(origin, "jobs"))
+
     async def finish(self) -> None:
         """Wait until all that has ended so far is in the history."""
         for _ in range(2):  # a call's snapshot may hand an ended command on to another

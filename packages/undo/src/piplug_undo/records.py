@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 LEFT_OUT = "you left it out"
+JOBS = "What a background job changed while the model was not waiting for it may not be covered."
 _NAMES_LISTED = 30
 
 
@@ -24,6 +25,8 @@ class Report(BaseModel):
     """How many turns, from `prompt` on."""
     git: bool = False
     """Whether a turn made commits, moved branches or staged files."""
+    jobs: bool = False
+    """Whether a turn left a background job running."""
 
     @property
     def failed(self) -> bool:
@@ -42,6 +45,7 @@ class Report(BaseModel):
             *([f"Nor were {len(left) - _NAMES_LISTED:,} more files."] if left[_NAMES_LISTED:] else []),
             *(["What its shell commands changed is left as it is."] if self.shell else []),
             *(["Commits, branches and what is staged are left as they are."] if self.git else []),
+            *([JOBS] if self.jobs else []),
         ]
 
 
@@ -58,6 +62,12 @@ class HeldSecrets(BaseModel):
 
     key: str = ""
     copies: dict[str, str] = Field(default_factory=dict)
+
+
+class Job(BaseModel):
+    """A job of piplug-jobs that goes on outside any tool call."""
+
+    name: str
 
 
 class Announced(BaseModel):

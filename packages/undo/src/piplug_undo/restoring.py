@@ -47,6 +47,7 @@ async def restore(
         project.name,
         foreign=foreign,
         uncovered_later=any(it.shell and not it.has_changes for it in later),
+        jobs=any(it.jobs for it in (*turns, *later)),
         workers=project.busy_workers(),
     )
     body = await asyncio.to_thread(previews.preview, plan, cautions, project.name)
@@ -70,6 +71,7 @@ async def restore(
         shell=any(it.shell for it in turns),
         turns=len(turns),
         git=any(it.commits or it.staged for it in turns),
+        jobs=any(it.jobs for it in turns),
     )
 
 

@@ -17,7 +17,7 @@ from piplug_undo import schema
 from piplug_undo.copies import Copies, Kept, Secrets
 from piplug_undo.settings import Limits
 
-Fact = Literal["shell", "commits", "staged"]
+Fact = Literal["shell", "commits", "staged", "jobs"]
 _CHANGES = """SELECT sequence, turn, path, before_mode, before_digest, before_problem,
     after_mode, after_digest, after_problem, undone, by_command, secret, doubt FROM changes"""
 
@@ -56,6 +56,8 @@ class Turn:
     """It ran commands whose changes are not known."""
     commits: bool
     staged: bool
+    jobs: bool
+    """It left a background job running, whose later changes are not known."""
     running: bool
     """It has a command whose changes are not known yet."""
     has_changes: bool
@@ -140,7 +142,7 @@ class Store:
     def turns(self, folder: Path) -> list[Turn]:
         """The next to undo comes first."""
         query = """SELECT id, session, message, prompt, time, position, undone, undone_by, undone_in, shell,
-            commits, staged, running IS NOT NULL, EXISTS (SELECT 1 FROM changes WHERE turn = id)
+            commits, staged, jobs, running IS NOT NULL, EXISTS (SELECT 1 FROM changes WHERE turn = id)
             FROM turns WHERE folder = ? ORDER BY position DESC, id DESC"""
         return [Turn(*row) for row in self._db.execute(query, (bytes(folder),))]
 
