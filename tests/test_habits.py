@@ -52,6 +52,7 @@ def test_every_tool_gets_the_same_arguments_under_each_habit(pi, kagi, tmp_path)
     """If this fails for your tool, see "Optional parameters" in docs/api.md."""
     plugins = [entry.load() for entry in entry_points(group="piplug")]
     tools = [tool for plugin in plugins for tool in plugin._tools.values()]
+    tools = [tool for tool in tools if not tool._options.get("has_ui")]  # JSON mode has no user
     calls = {str(n): call for n, call in enumerate(c for it in tools for c in calls_of(it.name, it.schema))}
     pi.extension("arguments.py", RECORDER)
     pi.lived_in()

@@ -1,11 +1,10 @@
 """Putting the model's question to the user."""
 
 from piplug import PluginError, Session, one_line
-from piplug.views import Choice
+from piplug.views import Question
 
 MAX_OPTIONS = 9
 MAX_CHARACTERS = 4_000
-_SHORT = 32  # a longer option may be clipped in a narrow list
 
 
 async def ask(pi: Session, question: str, options: list[str]) -> str | None:
@@ -17,10 +16,5 @@ async def ask(pi: Session, question: str, options: list[str]) -> str | None:
         raise PluginError(
             f"The question and its options are over the limit of {MAX_CHARACTERS:,} characters."
         )
-    labels = [f"{number}. {option}" for number, option in enumerate(options, 1)]
-    spelled_out = ["", *labels] if pi.mode == "tui" and max(map(len, options)) > _SHORT else []
-    choices = [*map(Choice, labels, options), Choice("Something else…", "")]
-    while (answer := await pi.ui.menu("Question", choices, body=[question, *spelled_out])) == "":
-        if typed := (await pi.ui.input(one_line(question), "Your answer") or "").strip():
-            return typed
-    return answer
+    answers = await pi.ui.form(Question(question, options))
+    return str(answers[0]) if answers and answers[0] else None
