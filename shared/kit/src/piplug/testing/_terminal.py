@@ -139,6 +139,12 @@ class Terminal:
         """What Pi tells the terminal: `idle`, `working`, `blocked` by a dialog, `done` or `error`."""
         return self._screen.state
 
+    @property
+    def title(self) -> str:
+        """The title that Pi last gave the window."""
+        with self._changed:
+            return self._screen.title
+
     def cell(self, row: int, column: int) -> Cell:
         """The character at a place, with its colours. Both numbers start at 0."""
         with self._changed:
