@@ -1,6 +1,7 @@
 """What a plugin did to the screen is undone when the host dies or the session ends."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -119,3 +120,17 @@ def test_countdowns_end_dialogs_and_cancelling_takes_the_terminal_back(home):
     rpc = home.rpc()
     rpc.prompt("/countdown")
     assert rpc.notices == ["answers [False, None, None]"]
+
+
+def test_hidden_thinking_gets_the_label(home):
+    home.model.script("An answer.")
+    rpc = home.rpc()
+    rpc.prompt("a question")
+    file = Path(rpc.session_file)
+    rpc.close()
+    answer = '{"type":"text","text":"An answer."}'
+    file.write_text(file.read_text().replace(answer, f'{{"type":"thinking","thinking":"Hm."}},{answer}'))
+    terminal = home.terminal("--continue")
+    terminal.wait_for("Thinking...")
+    terminal.submit("/dress")
+    terminal.wait_for("Pondering")

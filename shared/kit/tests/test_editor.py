@@ -97,3 +97,45 @@ def test_a_dialog_keeps_the_keys_that_a_plugin_takes_from_the_editor(terminal):
     terminal.wait_gone("reasoning")
     terminal.type("x")
     terminal.wait_for("draft<x>")
+
+
+OTHER_EXTENSION = """
+import { appendFileSync } from "node:fs";
+export default (pi) => {
+  pi.registerMarkdownTransformer((text) => (appendFileSync("laid-out", text + "\\n"), text));
+  pi.on("session_start", (_event, ctx) => ctx.ui.addAutocompleteProvider((inner) => ({
+    getSuggestions: async (lines) =>
+      lines[0].endsWith("@a") ? { prefix: "@a", items: [{ value: "a.txt", label: "a.txt" }] } : null,
+    applyCompletion: (...args) => inner.applyCompletion(...args),
+  })));
+};
+"""
+
+
+@pytest.fixture
+def other_extension(pi):
+    pi.extension("other.ts", OTHER_EXTENSION)
+
+
+def test_other_completions_stay_and_come_even_while_python_is_blocked(pi, other_extension, terminal):
+    terminal.type("@a")
+    terminal.wait_for(lambda: "@alan" in terminal.screen and "a.txt" in terminal.screen)
+    terminal.press("up", "tab")
+    holds(terminal, "a.txt")
+    terminal.type("%")
+    terminal.wait_for(lambda: "a.txt %" in terminal.editor)
+    terminal.type(" @a")
+    terminal.wait_for("→ a.txt")
+    assert "@alan" not in terminal.screen
+    (pi.project / "go").touch()
+
+
+def test_a_rewritten_message_is_the_only_one_laid_out_again(pi, other_extension, terminal):
+    pi.model.script("First answer.", "Second answer.")
+    terminal.submit("first question")
+    terminal.wait_for("FIRST ANSWER.")
+    terminal.wait_for("FIRST QUESTION")
+    (pi.project / "laid-out").unlink()
+    terminal.submit("second question")
+    terminal.wait_for("SECOND ANSWER.")
+    assert "first" not in (pi.project / "laid-out").read_text().lower()

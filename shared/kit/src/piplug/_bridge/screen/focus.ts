@@ -1,6 +1,13 @@
 // What panels and forms share: they take the keys, and a later dialog may take them away in mid-word.
 import type { Theme } from "@earendil-works/pi-coding-agent";
-import { type Component, type Input, isKeyRelease, type TUI, visibleWidth } from "@earendil-works/pi-tui";
+import {
+  type Component,
+  type Input,
+  isKeyRelease,
+  type TUI,
+  type TuiMouseEvent,
+  visibleWidth,
+} from "@earendil-works/pi-tui";
 import { clip } from "./drawing.ts";
 
 /** Rows left to the transcript and the footer. */
@@ -21,6 +28,7 @@ export abstract class Focused implements Component {
 
   abstract render(width: number): string[];
   abstract invalidate(): void;
+  protected abstract scrollBy(lines: number): void;
 
   get focused(): boolean {
     return this.hasFocus;
@@ -30,6 +38,12 @@ export abstract class Focused implements Component {
     if (this.hasFocus && !focused) this.coveredAt = performance.now();
     this.hasFocus = focused;
     if (this.input) this.input.focused = focused;
+  }
+
+  handleMouse(event: TuiMouseEvent): { handled: true } | undefined {
+    if (event.type !== "wheel") return;
+    this.scrollBy(event.wheelDelta ?? 0);
+    return { handled: true };
   }
 
   /** Takes a key that came too late. Returns whether the user can type here at all. */

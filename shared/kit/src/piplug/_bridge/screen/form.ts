@@ -1,6 +1,6 @@
 // A form: one tab for each question and, if there are several, one that sends the answers.
 import { keyHint, rawKeyHint } from "@earendil-works/pi-coding-agent";
-import { getKeybindings, Input, type KeyId, matchesKey, type TuiMouseEvent } from "@earendil-works/pi-tui";
+import { getKeybindings, Input, type KeyId, matchesKey } from "@earendil-works/pi-tui";
 import type { FormAnswer, FormQuestion } from "../protocol.gen.ts";
 import { clip, fit, indent, plain } from "./drawing.ts";
 import { Focused, RESERVED_ROWS, sideBySide } from "./focus.ts";
@@ -87,13 +87,7 @@ export class Form extends Focused {
     this.tui?.requestRender();
   }
 
-  handleMouse(event: TuiMouseEvent): { handled: true } | undefined {
-    if (event.type !== "wheel") return;
-    this.scrollBy(event.wheelDelta ?? 0);
-    return { handled: true };
-  }
-
-  private scrollBy(lines: number): void {
+  protected scrollBy(lines: number): void {
     [this.top, this.following] = [this.top + lines, false];
   }
 

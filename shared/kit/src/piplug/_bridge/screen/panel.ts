@@ -9,7 +9,6 @@ import {
   matchesKey,
   type SelectItem,
   SelectList,
-  type TuiMouseEvent,
   visibleWidth,
 } from "@earendil-works/pi-tui";
 import type { PanelAction, PanelSettings, PaneOptions, PaneReport } from "../protocol.gen.ts";
@@ -151,13 +150,7 @@ export class Panel extends Focused {
     this.tui?.requestRender();
   }
 
-  handleMouse(event: TuiMouseEvent): { handled: true } | undefined {
-    if (event.type !== "wheel") return;
-    this.scrollBy(event.wheelDelta ?? 0);
-    return { handled: true };
-  }
-
-  private scrollBy(lines: number): void {
+  protected scrollBy(lines: number): void {
     this.top = Math.max(0, Math.min(this.top + lines, this.lastTop));
     this.following = this.top === this.lastTop && (lines > 0 || this.following);
   }
