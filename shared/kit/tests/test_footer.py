@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from piplug._session.alerts import alert_sequence
+from piplug._session.ui.alerts import alert_sequence
 from piplug.testing import Call, Fail
 
 FOOTER = """
