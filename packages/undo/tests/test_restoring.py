@@ -110,6 +110,16 @@ def test_a_workers_late_change_does_not_end_what_redo_offers(folder):
     assert (folder.redo(), folder.read("a")) == ({}, b"new")
 
 
+def test_a_redo_goes_back_to_its_place_unless_later_work_is_there(folder):
+    folder.write("1", "a", b"new")
+    folder.call("2")
+    assert folder.undo() == folder.redo() == {}
+    folder.write("2", "b", b"a worker's")
+    assert [it.prompt for it in folder.turns] == ["2", "1"]
+    assert folder.undo(folder.turns[1:]) == folder.redo() == {}
+    assert [it.prompt for it in folder.turns] == ["1", "2"]
+
+
 def test_the_sessions_own_turns_come_first(folder):
     folder.write("mine", "a", b"1")
     folder.write("theirs", "b", b"2", session="other")

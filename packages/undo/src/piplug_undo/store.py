@@ -172,9 +172,14 @@ class Store:
         self._db.executemany(query, [(now, session, os.getppid(), turn.id) for turn in turns])
 
     def set_redone(self, turns: Sequence[Turn]) -> None:
-        query = "UPDATE turns SET undone = NULL, undone_by = NULL, position = ? WHERE id = ?"
-        ordered, now = sorted(turns, key=lambda it: it.position), time.time()
-        self._db.executemany(query, [(now + place / 1e6, turn.id) for place, turn in enumerate(ordered)])
+        """Each goes back to its place, unless it is redone on top of later work: then it is the latest."""
+        later = """SELECT max(other.position) FROM turns AS other, turns AS this
+            WHERE this.id = ? AND other.folder = this.folder AND other.undone IS NULL
+            AND EXISTS (SELECT 1 FROM changes WHERE turn = other.id)"""
+        redo = "UPDATE turns SET undone = NULL, undone_by = NULL, position = ? WHERE id = ?"
+        for turn in sorted(turns, key=lambda it: it.position):
+            (latest,) = self._db.execute(later, (turn.id,)).fetchone()
+            self._db.execute(redo, (max(turn.position, (latest or 0) + 1e-6), turn.id))
 
     def forget(self, folder: Path) -> set[str]:
         """Erase the turns of this folder and of those in it. Returns the digests that were in use."""
