@@ -42,6 +42,7 @@ def steps(scale: int) -> list[Step]:
         *("/agent-teams", Call("agent", action="inspect"), Call("work", action="list")),
         Call("work", action="create", subject="One more", description=text),
         Call("agent", action="delegate", name="ada", prompt=text),
+        Call("agent", action="roles", query="review a change"),
         Call("agent", action="start", name="lin"),
         Step(Call("agent_event", to="lin", message=text), interfaces=asked),
         Step(f"/agent-teams tell lin {text}", interfaces=asked),
