@@ -5,6 +5,7 @@ import json
 import os
 from pathlib import Path
 
+import psutil
 import pytest
 
 from piplug.testing import Call
@@ -66,8 +67,9 @@ def test_audit(pi):
     assert (pi.agent_dir / "reads.log").read_text().splitlines()[0].endswith(".env")
 
 
-@pytest.mark.posix
-def test_remote(pi, tmp_path):
+@pytest.fixture
+def far(pi, tmp_path):
+    """The folder that stands for the other computer's."""
     install(pi, "remote", "audit")
     far, programs = tmp_path / "far away", tmp_path / "bin"
     far.mkdir()
@@ -76,6 +78,11 @@ def test_remote(pi, tmp_path):
     (programs / "ssh").write_text(FAKE_SSH)
     (programs / "ssh").chmod(0o755)
     pi.env["PATH"] = f"{programs}{os.pathsep}{pi.env['PATH']}"
+    return far
+
+
+@pytest.mark.posix
+def test_remote(pi, far):
     rpc = pi.rpc("--ssh", f"simulated:{far}", "--tools", "+ls,+find,+grep", "--model", "scripted/vision")
 
     assert not run(pi, rpc, "write", path="src/é.py", content="one\ntwo\n").is_error
@@ -106,6 +113,25 @@ def test_remote(pi, tmp_path):
     here = pi.rpc()
     run(pi, here, "write", path="local.txt", content="here")
     assert here.send("bash", command="cat local.txt")["output"] == "here"
+
+
+@pytest.mark.posix
+def test_remote_output_shows_as_it_comes_and_escape_ends_the_command(pi, far):
+    def has_ended(name):
+        return not psutil.pid_exists(int((far / name).read_text()))
+
+    terminal = pi.terminal("--ssh", f"simulated:{far}", columns=80, rows=24)
+    pi.model.script(Call("bash", command="echo $PPID >tool; echo $((6*7))-tool; sleep 10; :"))
+    terminal.submit("go")
+    terminal.wait_for("42-tool")
+    assert "$ echo" in terminal.screen  # Pi's own row
+    terminal.press("escape")
+    terminal.wait_for(lambda: has_ended("tool") and "Cancelled." in terminal.screen)
+    terminal.wait_for(lambda: terminal.state != "working")
+    terminal.submit("!echo $PPID >typed; echo $((6*7))-typed; sleep 10; :")
+    terminal.wait_for("42-typed")
+    terminal.press("escape")
+    terminal.wait_for(lambda: has_ended("typed") and "(cancelled)" in terminal.screen)
 
 
 def test_snippets(pi):

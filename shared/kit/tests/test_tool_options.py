@@ -1,9 +1,12 @@
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
-from piplug import tools
+import pytest
+
+from piplug import Plugin, PluginError, tools
 from piplug.testing import Call
 
 CACHE = Path(__file__).parents[3] / ".mypy_cache" / "plugin"
@@ -252,3 +255,37 @@ def test_the_typed_inputs_are_those_of_the_pinned_pi(pi, plugin):
         typed, schema = getattr(tools, f"{name}Input"), schemas[getattr(tools, f"{name}Call").only_tool]
         assert typed.__annotations__.keys() == schema["properties"].keys()
         assert typed.__required_keys__ == set(schema.get("required", ()))
+
+
+def test_a_partial_keeps_its_bound_parameters_from_the_model():
+    async def query(pi, table: str, where: str) -> list[int]:
+        """Query a table."""
+
+    tool = tools.Tool(partial(query, table="users"))
+    assert (tool.name, tool.description, [*tool.schema["properties"]]) == (
+        "query",
+        "Query a table.",
+        ["where"],
+    )
+    assert tool._checked({"where": "true"}) == {"where": "true"}
+
+
+@pytest.mark.parametrize(
+    ("declare", "cause"),
+    [
+        (lambda plugin: plugin.tool(guidelines="Be brief.")(idle), "takes a list"),
+        (lambda plugin: plugin.tool(exposure="secret")(idle), "is one of direct"),
+        (lambda plugin: plugin.tool(snipet="x")(idle), "no option called snipet"),
+        (lambda plugin: plugin.tool(schema={"type": "string"})(idle), '"type": "object"'),
+        (lambda plugin: plugin.wrap("Read")(idle), "none of Pi's own tools"),
+        (lambda plugin: plugin.wrap("read")(idle), "pi, call, original"),
+        (lambda plugin: plugin.wrap(idle), "Name the tools"),
+    ],
+)
+def test_a_wrong_declaration_names_its_cause(declare, cause):
+    with pytest.raises(PluginError, match=cause):
+        declare(Plugin("probe"))
+
+
+async def idle(pi):
+    """Do nothing."""

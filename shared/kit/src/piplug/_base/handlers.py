@@ -22,19 +22,23 @@ async def invoke(handler: Handler, /, *args: object, **kwargs: object) -> Any:
     return await result if inspect.isawaitable(result) else result
 
 
-def _function_of(handler: Handler) -> Handler:
+def function_of(handler: Handler) -> Handler:
     return handler.func if isinstance(handler, partial) else handler
 
 
+def documented(handler: Handler) -> Handler:
+    """What has the docstring. A `partial` may have been given its own."""
+    return handler if "__doc__" in getattr(handler, "__dict__", ()) else function_of(handler)
+
+
 def summary(handler: Handler) -> str:
-    """The first paragraph of the docstring, on one line. A `partial` may have been given its own."""
-    documented = handler if "__doc__" in getattr(handler, "__dict__", ()) else _function_of(handler)
-    return " ".join((inspect.getdoc(documented) or "").split("\n\n")[0].split())
+    """The first paragraph of the docstring, on one line."""
+    return " ".join((inspect.getdoc(documented(handler)) or "").split("\n\n")[0].split())
 
 
 def summary_or_name(handler: Handler) -> str:
     """For a list in which nothing else tells what the function does."""
-    return summary(handler) or dashed_name(_function_of(handler)).replace("-", " ")
+    return summary(handler) or dashed_name(function_of(handler)).replace("-", " ")
 
 
 def dashed_name(handler: Handler) -> str:
@@ -53,7 +57,7 @@ def check_parameters(handler: Handler, *names: str) -> None:
     try:
         inspect.signature(handler).bind(*names)
     except TypeError:
-        raise PluginError(f"{_function_of(handler).__name__} must take ({', '.join(names)}).") from None
+        raise PluginError(f"{function_of(handler).__name__} must take ({', '.join(names)}).") from None
 
 
 def add_once(table: dict[str, T], name: str, item: T, kind: str) -> T:

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from functools import partial
 from types import NoneType, UnionType
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -9,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapte
 
 from piplug._base.data import Json
 from piplug._base.errors import PluginError
-from piplug._base.handlers import Handler
+from piplug._base.handlers import Handler, documented, function_of
 from piplug._session.tools import ToolOutput
 from piplug.messages import ImagePart, TextPart
 
@@ -21,7 +22,7 @@ _ARGS = re.compile(r"^Args:\n((?:[ \t]+.*\n?|\n)+)", re.MULTILINE)
 
 def read_docstring(function: Handler) -> tuple[str, dict[str, str]]:
     """The description, and what an `Args:` section says of each parameter."""
-    text = inspect.getdoc(function) or ""
+    text = inspect.getdoc(documented(function)) or ""
     notes = {}
     if section := _ARGS.search(text):
         for item in re.split(r"\n(?=\S)", inspect.cleandoc(f"\n{section[1]}")):
@@ -32,15 +33,20 @@ def read_docstring(function: Handler) -> tuple[str, dict[str, str]]:
 
 def arguments_model(function: Handler, notes: dict[str, str]) -> type[BaseModel]:
     """Every parameter after `pi`. Fields go by alias, so `json` or `schema` may name a parameter."""
-    hints = get_type_hints(function, include_extras=True)
+    hints = get_type_hints(function_of(function), include_extras=True)
+    bound = function.keywords if isinstance(function, partial) else {}
     fields: dict[str, Any] = {}
     for index, parameter in enumerate(list(inspect.signature(function).parameters.values())[1:]):
         name = parameter.name
+        if name in bound:
+            continue
         if name not in hints or parameter.kind not in (
             parameter.POSITIONAL_OR_KEYWORD,
             parameter.KEYWORD_ONLY,
         ):
-            raise PluginError(f"The tool {function.__name__} needs a name and a type for `{parameter}`.")
+            raise PluginError(
+                f"The tool {function_of(function).__name__} needs a name and a type for `{parameter}`."
+            )
         field = Field(alias=name, description=notes[name]) if name in notes else Field(alias=name)
         default = ... if parameter.default is parameter.empty else parameter.default
         fields[f"p{index}"] = (Annotated[hints[name], field], default)

@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 
 from piplug._base.data import Json, explain, jsonable
 from piplug._base.errors import PluginError
-from piplug._base.handlers import Handler, check_name, invoke
+from piplug._base.handlers import Handler, check_name, function_of, invoke
 from piplug._base.setup import Setup
 from piplug._plugin.output import fit_output
 from piplug._plugin.schema import (
@@ -98,7 +98,7 @@ class Tool:
     """A function as a tool, with the options of `plugin.tool`. This is for tools that are added later."""
 
     def __init__(self, function: Handler, /, **options: Unpack[ToolOptions]) -> None:
-        name = options.get("name") or getattr(function, "__name__", "")
+        name = options.get("name") or function_of(function).__name__
         self.name = check_name("tool", name, r"[A-Za-z_][A-Za-z0-9_-]{0,63}", "A-Z a-z 0-9 _ -")
         check_options(name, options, ToolOptions)
         described, notes = read_docstring(function)
@@ -114,7 +114,9 @@ class Tool:
         self.schema = compact_schema(self._arguments) if self._arguments else options["schema"]
         if not isinstance(self.schema, dict) or self.schema.get("type") != "object":
             raise PluginError(f'The schema of the tool {name} must have "type": "object".')
-        self._result = result_schema(options.get("returns") or get_type_hints(function).get("return"))
+        self._result = result_schema(
+            options.get("returns") or get_type_hints(function_of(function)).get("return")
+        )
         self.view = options.get("view")
         self.when = options.get("when")
 
