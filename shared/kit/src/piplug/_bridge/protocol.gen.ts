@@ -49,7 +49,7 @@ export interface Operations {
   isIdle: { args: Record<never, never>; result: boolean; part: never };
   hasPendingMessages: { args: Record<never, never>; result: boolean; part: never };
   waitUntilIdle: { args: Record<never, never>; result: void; part: never };
-  declareWork: { args: { lines: string[]; busy: boolean }; result: void; part: never };
+  declareWork: { args: { lines: string[]; busy: boolean; outlivesReload: boolean }; result: void; part: never };
   abort: { args: Record<never, never>; result: void; part: never };
   compact: { args: { instructions: string | null }; result: void; part: never };
   quit: { args: Record<never, never>; result: void; part: never };
@@ -81,6 +81,10 @@ export interface Operations {
   watchChild: { args: { id: string; omit: Record<string, string[]> }; result: void; part: Record<string, unknown> };
   closeChild: { args: { id: string }; result: boolean; part: never };
   gatedCall: { args: { child: string | null; tool: string; input: Record<string, unknown>; cwd: string; mark: string | null }; result: GatedResult; part: never };
+  permitShell: { args: { id: string; child: string | null; cwd: string; command: string }; result: Permitted; part: never };
+  shellResult: { args: { id: string; child: string | null; cwd: string; command: string; output: string; ok: boolean; milliseconds: number | null }; result: string; part: never };
+  runningShells: { args: Record<never, never>; result: RunningShell[]; part: never };
+  releaseShell: { args: { id: string; socket: string; note: string }; result: boolean; part: never };
   notify: { args: { text: string; level: Level }; result: void; part: never };
   fail: { args: { text: string }; result: void; part: never };
   status: { args: { key: string; text: string | null }; result: void; part: never };
@@ -423,6 +427,13 @@ export interface PanelSettings {
   scroll?: "top" | "end";
 }
 
+export interface Permitted {
+  refusal?: string;
+  command?: string;
+  argv?: string[];
+  env?: Record<string, string>;
+}
+
 export interface Placement {
   anchor: "center" | "top-left" | "top-center" | "top-right" | "left-center" | "right-center" | "bottom-left" | "bottom-center" | "bottom-right";
   width: number;
@@ -473,6 +484,13 @@ export interface RowRequest {
   data: unknown;
   width: number;
   expanded: boolean;
+}
+
+export interface RunningShell {
+  id: string;
+  pid: number;
+  written: string;
+  command: string;
 }
 
 export interface SavedSession {

@@ -22,6 +22,8 @@ class Work:
     _: KW_ONLY
     endless: bool = False
     """Whether it never ends by itself, as a server does. Nothing then waits for it."""
+    outlives_reload: bool = False
+    """Whether it goes on after `/reload`. If all work does, `/reload` does not ask."""
 
 
 @dataclass
@@ -72,8 +74,13 @@ class Background:
         lines = [_line(it) for it in self.work[:_LINES]]
         if (more := len(self.work) - _LINES) > 0:
             lines.append(f"and {more} more")
+        outlives = all(it.outlives_reload for it in self.work)
         self._connection.channel.post(
-            self._connection.number, protocol.declare_work, lines=lines, busy=self.busy
+            self._connection.number,
+            protocol.declare_work,
+            lines=lines,
+            busy=self.busy,
+            outlives_reload=outlives,
         )
         changed, declared.changed = declared.changed, asyncio.Event()
         changed.set()

@@ -3,6 +3,29 @@
 from piplug._wire.protocol.records import Outcome
 from piplug.agents._calls import ShellResult, refusal, shell
 from piplug.agents._child import Child, children, spawn
+from piplug.agents._shells import (
+    RunningBash,
+    ShellPermit,
+    permit_shell,
+    release_bash,
+    running_bash,
+    shell_output,
+)
 from piplug.agents._trust import project_trusted
 
-__all__ = ["Child", "Outcome", "ShellResult", "children", "project_trusted", "refusal", "shell", "spawn"]
+__all__ = [
+    "Child",
+    "Outcome",
+    "RunningBash",
+    "ShellPermit",
+    "ShellResult",
+    "children",
+    "permit_shell",
+    "project_trusted",
+    "refusal",
+    "release_bash",
+    "running_bash",
+    "shell",
+    "shell_output",
+    "spawn",
+]

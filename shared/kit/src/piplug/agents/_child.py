@@ -137,6 +137,10 @@ class Child:
         if self._keeper:
             await asyncio.wait([self._keeper])
 
+    async def wait_closed(self) -> None:
+        """Return once it is being closed, so that what a plugin holds for it can end too."""
+        await self._closing.wait()
+
     async def _keep(self) -> None:
         """A task of the session, so that the session's end and Pi's death both reach the clean-up."""
         children = open_children(self._pi._connection)

@@ -30,6 +30,11 @@ def as_written(event: ToolCall | ToolResult) -> str:
     return base64.b64decode(command.rsplit(" ", 2)[1]).decode(errors="surrogatepass")
 
 
+def was_confined(written: str, rewritten: str) -> bool:
+    """Whether a policy is among the gates that made `rewritten` of `written`. It need not be the last."""
+    return rewritten.count(_MARK) > written.count(_MARK)
+
+
 def _signature(event: ToolCall | ToolResult, body: str) -> str:
     return hmac.new(_KEY, _bytes(f"{event.tool_call_id}\n{body}"), "sha256").hexdigest()[:32]
 

@@ -90,6 +90,11 @@ export class Registry {
     const clashes = plugins.flatMap(({ name, tools }) => this.addTools(name, tools));
     if (wrappers.length) clashes.push(...piTools().wrapBuiltins(pi, ctx, wrappers, this.tools, runTool));
     for (const clash of clashes) notices.warnOnce(clash);
+    for (const { name, conditions } of plugins.flatMap((it) => it.tools)) {
+      const lost = conditions.needsBuiltin?.find((it) => !this.builtins?.has(it));
+      const why = lost && pi.getActiveTools().includes(lost) ? "an extension has replaced or wrapped it" : "it is off";
+      if (lost) notices.warnOnce(`The tool ${name} is not offered. It needs Pi's own ${lost}, and ${why}.`);
+    }
   }
 
   private readonly offered = ({ conditions: { hasUi, needsFlag, needsBuiltin = [] } }: Pick<ToolEntry, "conditions">) =>

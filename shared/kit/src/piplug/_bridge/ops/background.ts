@@ -4,6 +4,7 @@ import type { Args } from "../core/wire.ts";
 import { holdPrompts, lastReplyFailed } from "../pi/internals.ts";
 import { beforeLeaving } from "../pi/leaving.ts";
 
+const NO_WORK = { lines: [], busy: false, outlivesReload: true };
 const STAY = "Stay";
 const ACTIONS = {
   quit: "Quit",
@@ -14,7 +15,7 @@ const ACTIONS = {
 };
 
 export class Background {
-  private work: Args<"declareWork"> = { lines: [], busy: false };
+  private work: Args<"declareWork"> = NO_WORK;
   private subscriptions: (() => void)[] = [];
   private changed = () => {};
 
@@ -34,13 +35,16 @@ export class Background {
         pi.on("session_before_fork", () => veto("fork")),
       ];
       // During a run Pi refuses to reload, and says so itself.
-      if (ctx.mode === "tui") beforeLeaving(async (to) => (to === "reload" && !ctx.isIdle()) || this.allowed(to));
+      if (ctx.mode === "tui")
+        beforeLeaving(
+          async (to) => (to === "reload" && (this.work.outlivesReload || !ctx.isIdle())) || this.allowed(to),
+        );
     }
   }
 
   /** The work has ended, or the host that did it. */
   clear(): void {
-    this.work = { lines: [], busy: false };
+    this.work = NO_WORK;
     this.changed();
     for (const unsubscribe of this.subscriptions.splice(0)) unsubscribe();
     beforeLeaving(undefined);

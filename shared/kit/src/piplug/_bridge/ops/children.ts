@@ -40,12 +40,15 @@ export class Children {
       abortChild: ({ id }) => this.find(id).child.abort(),
       watchChild: (args, cancelled, emit) => this.watch(args, cancelled, emit),
       closeChild: ({ id }) => this.close(id),
-      gatedCall: ({ child, tool, input, cwd, mark }, signal) => {
-        const rules = child ? this.find(child).child.rules : undefined;
-        const binding = new Binding(this.parts.ctx, child ?? undefined, cwd, rules, { signal: { value: signal } });
-        return binding.call(tool, input, mark, signal, (pid) => mark && this.reportShell(mark, pid));
-      },
+      gatedCall: ({ child, tool, input, cwd, mark }, signal) =>
+        this.binding(child, cwd, signal).call(tool, input, mark, signal, (pid) => mark && this.reportShell(mark, pid)),
     } satisfies Partial<Handlers>;
+  }
+
+  /** The gates on a call that a plugin makes for this child, or for the leader. */
+  binding(child: string | null, cwd: string, signal: AbortSignal): Binding {
+    const rules = child ? this.find(child).child.rules : undefined;
+    return new Binding(this.parts.ctx, child ?? undefined, cwd, rules, { signal: { value: signal } });
   }
 
   reportShell(mark: string, pid: number): void {

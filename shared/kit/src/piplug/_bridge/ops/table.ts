@@ -11,6 +11,7 @@ import { Images } from "./images.ts";
 import { modelHandlers } from "./models.ts";
 import { Rewrites } from "./rewrites.ts";
 import { sessionHandlers } from "./sessions.ts";
+import { shellHandlers } from "./shells.ts";
 import { Tools } from "./tools.ts";
 import { UI } from "./ui.ts";
 
@@ -32,6 +33,7 @@ export function startServices(parts: Parts): Services {
     ...sessionHandlers(parts),
     ...modelHandlers(parts, images),
     ...children.handlers(),
+    ...shellHandlers(parts, (...args) => children.binding(...args)),
     ...ui.handlers(),
     ...tools.handlers(),
     switchHook: ({ key, on }) => {

@@ -70,7 +70,7 @@ const FEATURES = {
       "settingsManager.getShellPath",
       "settingsManager.getShellCommandPrefix",
     ],
-    exports: ["sdk.createBashToolDefinition"],
+    exports: ["sdk.createBashToolDefinition", "sdk.getShellConfig"],
   },
   calling: { for: "calling a tool from a plugin", agent: ["getToolDefinition", "getCallableToolNames"] },
   wrapping: { for: "wrapping Pi's own tools", agent: ["settingsManager.getImageAutoResize"] },

@@ -7,6 +7,9 @@ export type OnShell = (pid: number) => void;
 
 const current = new AsyncLocalStorage<object>();
 
+/** Whether a process that is being made now is a child agent's shell, or a plugin's. */
+export const isChildsShell = () => current.getStore() !== undefined;
+
 /** Calls `onShell` when the shell that `run` starts has begun, and again when it has ended. */
 export async function watchingShell<T>(onShell: OnShell, run: () => Promise<T>): Promise<T> {
   const own = {};
