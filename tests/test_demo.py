@@ -26,7 +26,7 @@ def open_demo(columns, tmp_path, pi_command):
     env = {**os.environ, **{name: str(place) for name, place in places.items()}}
     env["PIPLUG_CACHE_DIR"] = str(cache_dir())
     command = [str(Path(sysconfig.get_path("scripts"), "piplug")), "demo"]
-    with closing(Terminal(command, places["HOME"], env, columns=columns, rows=100)) as terminal:
+    with closing(Terminal(command, places["HOME"], env, columns=columns, rows=300)) as terminal:
         terminal.wait_for("piplug demo.")
         yield terminal
 

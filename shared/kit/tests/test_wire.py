@@ -15,9 +15,9 @@ async def use(pi: Connection) -> None:
     await pi.call(protocol.compcat, instructions=None)  # wrong
     await pi.call(protocol.compact, instruction=None)  # wrong
     await pi.call(protocol.compact, instructions=1)  # wrong
-    await pi.call(protocol.change_pane, key="", titel="")  # wrong
+    await pi.call(protocol.change_pane, key="", text=None, titel="")  # wrong
     (await pi.call(protocol.totals)).costs  # wrong
-    async for action in pi.stream(protocol.open_pane, key="", plugin=""):
+    async for action in pi.stream(protocol.open_pane, key="", plugin="", options={}):
         action["txet"]  # wrong
 """
 
