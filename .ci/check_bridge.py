@@ -90,7 +90,10 @@ def tsc(files: list[Path]) -> subprocess.CompletedProcess[str]:
         "allowImportingTsExtensions": True,
         "types": ["node"],
         "typeRoots": [str(tools / "@types")],
-        "paths": {"@earendil-works/*": [str(pi.parent / "*")]},
+        "paths": {
+            "@earendil-works/pi-ai/compat": [str(pi.parent / "pi-ai/dist/compat.d.ts")],
+            "@earendil-works/*": [str(pi.parent / "*")],
+        },
     }
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder, "tsconfig.json")

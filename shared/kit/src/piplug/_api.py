@@ -13,6 +13,7 @@ from piplug._plugin.pinned import PinnedText
 from piplug._plugin.plugin import Plugin
 from piplug._plugin.topics import Topic
 from piplug._session.background import Background, Work
+from piplug._session.bus import EventBus
 from piplug._session.session import Session
 from piplug._session.stores import Entries, Flag, Memory, State
 from piplug._session.tools import ToolOutput
@@ -36,6 +37,7 @@ __all__ = [
     "Completion",
     "Entries",
     "Env",
+    "EventBus",
     "Flag",
     "GlobalOnly",
     "Hook",

@@ -5,6 +5,8 @@ import { hooksOf } from "./core/hooks.ts";
 import { manifestFor, redrawerOf, runningHost, shared } from "./core/host.ts";
 import { type Place, projectOf } from "./core/manifest.ts";
 import { Session } from "./core/session.ts";
+import type { Begun } from "./ops/bus.ts";
+import type { Providers } from "./ops/providers.ts";
 import type { protectSession } from "./ops/secrets.ts";
 import { outputPad } from "./pi/internals.ts";
 import type { Transcript } from "./screen/transcript.ts";
@@ -29,6 +31,10 @@ export default async function (pi: ExtensionAPI, python: string): Promise<void> 
   await flags.register(pi, global);
   // Python takes longer to start than Pi has left.
   if (flags.needsPythonAtOnce && !shared.lastSession) runningHost(global);
+  const started = Promise.withResolvers<Begun>();
+  const offer = offerToPi(pi, started.promise);
+  const globalManifest = await manifestFor(global);
+  offer(globalManifest.plugins);
   const newSession = (ctx: ExtensionContext, place: Place) =>
     new Session(pi, ctx, place, flags.values, () => import("./ops/table.ts"));
 
@@ -58,10 +64,12 @@ export default async function (pi: ExtensionAPI, python: string): Promise<void> 
     try {
       if (session) return;
       const place = { ...global, project: projectOf(ctx.cwd, ctx.isProjectTrusted()) };
-      const manifest = await manifestFor(place);
+      const manifest = place.project ? await manifestFor(place) : globalManifest;
       protectSecrets(manifest.plugins.flatMap((plugin) => plugin.secrets ?? []));
       session = newSession(ctx, place);
       session.begin(manifest, event);
+      started.resolve({ session, plugins: manifest.plugins });
+      offer(manifest.plugins, session);
       if (ctx.mode === "tui") attachRows?.(session);
       await flags.restorePrompt(pi, ctx, session.notices, session.runs);
     } finally {
@@ -96,6 +104,28 @@ function registerRows(pi: ExtensionAPI): (session: Session) => void {
   return ({ ctx, connection }) => {
     link = { ui: ctx.ui, connection, padding: () => outputPad(ctx) };
     transcript?.attach(link);
+  };
+}
+
+/**
+ * Models and listeners are registered on loading, because Pi chooses its model and other extensions emit before
+ * session_start, and again with the session's own plugins. Their code loads only if a plugin has a use for it.
+ */
+function offerToPi(pi: ExtensionAPI, begun: Promise<Begun>): (plugins: Begun["plugins"], session?: Session) => void {
+  const heard = new Set<string>();
+  const bus = (): typeof import("./ops/bus.ts") => require("./ops/bus.ts");
+  const load = (): typeof import("./ops/providers.ts") => require("./ops/providers.ts");
+  let providers: Providers | undefined;
+  return (plugins, session) => {
+    for (const name of plugins.flatMap((plugin) => plugin.listens ?? [])) {
+      if (!heard.has(name)) pi.events.on(name, (data) => bus().forward(begun, name, data));
+      heard.add(name);
+    }
+    if (plugins.some((it) => it.providers?.length || it.routers?.length || it.mcpServers?.length))
+      providers ??= new (load().Providers)(pi, begun);
+    const problems = providers?.registerModels(plugins) ?? [];
+    if (!session || !providers) return;
+    for (const problem of [...problems, ...providers.registerServers(plugins)]) session.notices.warnOnce(problem);
   };
 }
 

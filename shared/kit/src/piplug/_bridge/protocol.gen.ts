@@ -74,6 +74,16 @@ export interface Operations {
   thinking: { args: Record<never, never>; result: ThinkingLevel; part: never };
   thinkingLevels: { args: Record<never, never>; result: ThinkingLevel[]; part: never };
   setThinking: { args: { level: ThinkingLevel }; result: ThinkingLevel; part: never };
+  emit: { args: { name: string; data: unknown }; result: unknown; part: never };
+  announce: { args: { name: string; data: unknown }; result: void; part: never };
+  replyPieces: { args: { id: string; pieces: Record<string, unknown>[] }; result: void; part: never };
+  loginQuestion: { args: { id: string; question: LoginQuestion }; result: string; part: never };
+  loginNotice: { args: { id: string; notice: LoginNotice }; result: void; part: never };
+  classifiers: { args: Record<never, never>; result: Model[]; part: never };
+  classify: { args: { plugin: string; model: ModelName; state: Record<string, unknown>; questions: Record<string, unknown> }; result: Record<string, unknown>; part: never };
+  addMcpServer: { args: { server: McpServerEntry }; result: void; part: never };
+  removeMcpServer: { args: { name: string }; result: void; part: never };
+  mcpServers: { args: Record<never, never>; result: string[]; part: never };
   spawn: { args: { id: string; plugin: string; name: string; parent: string | null; fork: boolean; history: Message[]; cwd: string; model: ModelName | null; thinking: ThinkingLevel | null; system: string; tools: string[] | null; hooks: string[]; without: Inherited[] }; result: StartedChild; part: never };
   promptChild: { args: { id: string; text: string; images: ImageContent[]; maxTurns: number | null; maxCost: number | null }; result: Outcome; part: never };
   steerChild: { args: { id: string; text: string; deliverAs: Delivery }; result: boolean; part: never };
@@ -133,6 +143,11 @@ export interface Requests {
   command: { args: { plugin: string; name: string; args: string }; result: void; part: never };
   complete: { args: { plugin: string; name: string; typed: string }; result: CompletionItem[]; part: never };
   shortcut: { args: { plugin: string; name: string }; result: void; part: never };
+  hear: { args: { plugin: string; name: string; data: unknown }; result: void; part: never };
+  reply: { args: { plugin: string; name: string; stream: string; request: Record<string, unknown> }; result: void; part: never };
+  login: { args: { plugin: string; name: string; dialog: string }; result: StoredLogin; part: never };
+  refreshLogin: { args: { plugin: string; name: string; stored: StoredLogin }; result: StoredLogin; part: never };
+  route: { args: { plugin: string; name: string; request: Record<string, unknown> }; result: RouteReply; part: never };
   rows: { args: { plugin: string; name: string; rows: RowRequest[] }; result: (DrawnRow | FailedRow)[]; part: never };
   suggest: { args: { plugin: string; name: string; typed: string }; result: CompletionItem[]; part: never };
   transform: { args: { plugin: string; name: string; texts: string[] }; result: (string | null)[]; part: never };
@@ -318,6 +333,18 @@ export interface Loadout {
   redirects?: Record<string, string>;
 }
 
+export interface LoginNotice {
+  message?: string;
+  url?: string;
+  code?: string;
+}
+
+export interface LoginQuestion {
+  message: string;
+  secret: boolean;
+  options: string[];
+}
+
 export interface Looks {
   title?: string | null;
   header?: Drawing | null;
@@ -340,6 +367,11 @@ export interface MarkdownBlock {
   markdown: string;
 }
 
+export interface McpServerEntry {
+  name: string;
+  config: Record<string, unknown>;
+}
+
 export type Mode = "tui" | "rpc" | "json" | "print";
 
 export interface Model {
@@ -353,9 +385,28 @@ export interface Model {
   api?: string;
 }
 
+export interface ModelEntry {
+  id: string;
+  name: string;
+  api: string | null;
+  baseUrl: string;
+  reasoning: boolean;
+  input: ("text" | "image")[];
+  cost: ModelPrices;
+  contextWindow: number;
+  maxTokens: number;
+}
+
 export interface ModelName {
   provider: string;
   id: string;
+}
+
+export interface ModelPrices {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
 }
 
 export interface Namespace {
@@ -452,6 +503,10 @@ export interface PluginEntry {
   flags: FlagEntry[];
   hooks: HookEntry[];
   secrets?: SecretPlaces[];
+  listens?: string[];
+  providers?: ProviderEntry[];
+  routers?: RouterEntry[];
+  mcpServers?: McpServerEntry[];
 }
 
 export interface PluginMessage {
@@ -476,6 +531,30 @@ export interface Prompt {
   id: string;
   text: string;
   time: number;
+}
+
+export interface ProviderEntry {
+  id: string;
+  name: string;
+  keyVariable: string | null;
+  hasLogin: boolean;
+  models: ModelEntry[];
+}
+
+export interface RouteReply {
+  provider: string;
+  id: string;
+  thinking: ThinkingLevel;
+  state?: unknown;
+}
+
+export interface RouterEntry {
+  provider: string;
+  id: string;
+  name: string;
+  thinkingLevels: ThinkingLevel[];
+  contextWindow: number | null;
+  full: boolean;
 }
 
 export interface RowRequest {
@@ -533,6 +612,13 @@ export interface StartedChild {
 }
 
 export type Status = "pending" | "success" | "error" | "cancelled";
+
+export interface StoredLogin {
+  access: string;
+  refresh: string;
+  expires: number;
+  data: Record<string, unknown>;
+}
 
 export interface StripBlock {
   segments: StripSegment[];

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from piplug._base.data import Json
 from piplug._base.errors import PluginError, SettingsError
@@ -24,6 +25,9 @@ from piplug._plugin.wrappers import Wrapper
 from piplug._settings.files import read_settings
 from piplug._wire.protocol.shapes import Manifest, PluginEntry
 
+if TYPE_CHECKING:
+    from piplug.providers._provider import Offer
+
 _GUARDING = ("tool_call", "tool_result", "user_bash")
 
 
@@ -35,6 +39,7 @@ class Listing:
     plugin: Plugin | None = None
     commands: dict[str, Command] = field(default_factory=dict)
     tools: list[Tool] = field(default_factory=list)
+    providers: "dict[str, Offer]" = field(default_factory=dict)
     wrappers: list[Wrapper] = field(default_factory=list)
     disabled: bool = False
     error: str | None = None
@@ -96,6 +101,7 @@ class Catalog:
         offered = [command for source in plugin._command_sources for command in source(self.setup)]
         listing.commands = {command.name: command for command in [*offered, *plugin._commands.values()]}
         listing.tools = [tool for tool in plugin._tools.values() if not tool.when or tool.when(self.setup)]
+        listing.providers = {name: it._offer(self.setup) for name, it in plugin._providers.items()}
         listing.wrappers = [it for it in plugin._wrappers.values() if not it.when or it.when(self.setup)]
         plugin._loaded = True
         self.running[plugin.name] = listing
@@ -150,6 +156,9 @@ class Catalog:
             "flags": previous.get("flags", []),
             "hooks": gates,
             "secrets": previous.get("secrets", []),
+            # Without its models, Pi would send the conversation to another provider.
+            "providers": previous.get("providers", []),
+            "routers": previous.get("routers", []),
             "tools": [],
             "wrappers": wrappers,
             "shortcuts": [],
@@ -177,6 +186,10 @@ def _describe(listing: Listing, plugin: Plugin, setup: Setup) -> PluginEntry:
             }
             for flag in flags
         ],
+        "listens": sorted({listener.name for listener in plugin._listeners}),
+        "providers": [offer.entry() for offer in listing.providers.values()],
+        "routers": [router.entry() for router in plugin._routers.values()],
+        "mcpServers": [server._entry() for server in plugin._mcp_servers.values()],
         "hooks": [hook._entry() for hook in plugin._hooks.values()],
         "tools": [tool._entry() for tool in listing.tools],
         "wrappers": [wrapper.entry(plugin.name) for wrapper in listing.wrappers],

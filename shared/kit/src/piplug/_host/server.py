@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic.alias_generators import to_snake
 
@@ -20,13 +20,14 @@ from piplug._host.catalog import Catalog
 from piplug._install.link import BRIDGE
 from piplug._plugin.commands import ADDED_COMMANDS, Command
 from piplug._plugin.plugin import Plugin
-from piplug._plugin.topics import LISTENERS
 from piplug._plugin.wrappers import operate
+from piplug._session.bus import Hearing
 from piplug._session.session import Session, open_children
 from piplug._wire import protocol
 from piplug._wire.channel import Channel
 from piplug._wire.coding import read_fields
 from piplug._wire.connection import Connection
+from piplug._wire.protocol.providers import RouteReply, StoredLogin
 from piplug._wire.protocol.records import Facts
 from piplug._wire.protocol.requests import Requests
 from piplug._wire.protocol.shapes import (
@@ -43,6 +44,9 @@ from piplug._wire.protocol.shapes import (
 )
 from piplug.views import _callbacks
 from piplug.views._rows import ToolRun, draw_row
+
+if TYPE_CHECKING:
+    from piplug.providers._provider import Offer
 
 T = TypeVar("T")
 # The bridge sends the same digest. One that Pi loaded before an upgrade could misread a gate's refusal.
@@ -98,7 +102,7 @@ class Server(Requests):
         setup = Setup(catalog.setup.agent_dir, catalog.setup.project, warn)
         connection = Connection(self._channel, session, facts, setup)
         plugins = [listing.plugin for listing in catalog.running.values() if listing.plugin]
-        connection.state(LISTENERS, lambda: [it for plugin in plugins for it in plugin._listeners])
+        connection.state(Hearing, lambda: [it for plugin in plugins for it in plugin._listeners])
         self._sessions[session] = _Open(connection, catalog)
         if facts.mode == "tui" and facts.id:  # the session that asks about trust has no id, and no editor
             for plugin in plugins:
@@ -172,6 +176,26 @@ class Server(Requests):
     async def shortcut(self, session: int, *, plugin: str, name: str) -> None:
         await invoke(_find(self._plugin(session, plugin)._shortcuts, name), self._enter(session, plugin))
 
+    async def hear(self, session: int, *, plugin: str, name: str, data: Any) -> None:
+        pi = self._enter(session, plugin)
+        listeners = [it for it in self._plugin(session, plugin)._listeners if it.name == name]
+        await asyncio.gather(*(listener.hear_in_turn(pi, data) for listener in listeners))
+
+    async def reply(self, session: int, *, plugin: str, name: str, stream: str, request: Json) -> None:
+        await self._offer(session, plugin, name).reply(self._enter(session, plugin), request, stream)
+
+    async def login(self, session: int, *, plugin: str, name: str, dialog: str) -> StoredLogin:
+        return await self._offer(session, plugin, name).login(self._enter(session, plugin), dialog)
+
+    async def refresh_login(
+        self, session: int, *, plugin: str, name: str, stored: StoredLogin
+    ) -> StoredLogin:
+        return await self._offer(session, plugin, name).refresh(self._enter(session, plugin), stored)
+
+    async def route(self, session: int, *, plugin: str, name: str, request: Json) -> RouteReply:
+        router = _find(self._plugin(session, plugin)._routers, name)
+        return await router.route(self._enter(session, plugin), request)
+
     async def rows(
         self, session: int, *, plugin: str, name: str, rows: list[RowRequest]
     ) -> list[DrawnRow | FailedRow]:
@@ -185,6 +209,9 @@ class Server(Requests):
         opened = self._sessions[session]
         added = ADDED_COMMANDS.get(Session(opened.connection, plugin)).get((plugin, name))
         return added or _find(_find(opened.catalog.running, plugin).commands, name)
+
+    def _offer(self, session: int, plugin: str, provider: str) -> "Offer":
+        return _find(_find(self._sessions[session].catalog.running, plugin).providers, provider)
 
     def _plugin(self, session: int, name: str) -> Plugin:
         plugin = _find(self._sessions[session].catalog.running, name).plugin

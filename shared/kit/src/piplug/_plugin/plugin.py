@@ -2,15 +2,16 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, Literal, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Unpack, overload
 
 from pydantic import BaseModel
 from pydantic.alias_generators import to_snake
 
 from piplug._base.errors import PluginError
 from piplug._base.handlers import Handler, MaybeAsync, add_once, check_name, check_parameters, invoke
+from piplug._base.models import ThinkingLevel
 from piplug._base.setup import Setup
 from piplug._base.threads import methods_wait_in_def
 from piplug._plugin.commands import Action, Command, declare_command
@@ -30,6 +31,11 @@ from piplug.views._blocks import View
 from piplug.views._callbacks import check_trigger
 from piplug.views._rows import Row, ToolView
 from piplug.views._stored import Card, MessageKind, Stored
+
+if TYPE_CHECKING:  # loaded only by a plugin that declares one of these
+    from piplug.providers import McpServer, Provider
+    from piplug.providers._mcp import McpOptions
+    from piplug.providers._routers import Router
 
 T = TypeVar("T")
 M = TypeVar("M", bound=BaseModel)
@@ -67,6 +73,9 @@ class Plugin:
         self._settings: list[Settings[Any]] = []
         self._listeners: list[Listener] = []
         self._screen_tasks: list[Callable[[Session], Coroutine[Any, Any, None]]] = []
+        self._providers: dict[str, Provider] = {}
+        self._routers: dict[str, Router] = {}
+        self._mcp_servers: dict[str, McpServer] = {}
 
     @overload
     def command(self, target: Action, /) -> Command: ...
@@ -223,7 +232,10 @@ class Plugin:
         return Topic(f"{self.name}.{to_snake(model.__name__)}")
 
     def listener(self, topic: str) -> Callable[[H], H]:
-        """Run a function of `(pi, record)` on another plugin's topic. Its own model says what it needs."""
+        """Run a function of `(pi, data)` on a topic, or on any event of `pi.events`.
+
+        pydantic checks `data` against its annotation, so a model of the listener's own says what it needs.
+        """
 
         def add(function: H) -> H:
             self._listeners.append(Listener(self.name, topic, function))
@@ -250,6 +262,40 @@ class Plugin:
         check_parameters(function, "pi", "text")
         self._screen_tasks.append(lambda pi: pi.ui.transform_markdown(partial(function, pi)))
         return function
+
+    def provider(self, id: str, *, name: str | None = None, key_variable: str | None = None) -> "Provider":
+        """A source of models. With `key_variable`, it needs a key from that variable or from /login."""
+        from piplug.providers import Provider
+
+        return add_once(self._providers, id, Provider(id, name, key_variable), "provider")
+
+    def router(
+        self,
+        id: str,
+        *,
+        provider: str | None = None,
+        thinking_levels: Sequence[ThinkingLevel] = ("off",),
+        context_window: int | None = None,
+        full: bool = False,
+    ) -> Callable[[H], H]:
+        """A model that is a function of `(pi, request)`, which returns a real model or a `Route`.
+
+        It is listed under `provider`, or under the plugin's name. `full` also brings `request.messages`.
+        """
+        from piplug.providers._routers import Router
+
+        def add(function: H) -> H:
+            router = Router(provider or self.name, id, function, thinking_levels, context_window, full)
+            add_once(self._routers, f"{router.provider}/{id}", router, "router")
+            return function
+
+        return add
+
+    def mcp_server(self, name: str, **options: "Unpack[McpOptions]") -> "McpServer":
+        """An MCP server for every session. Write a secret as `${VARIABLE}`, since this is cached on disk."""
+        from piplug.providers import McpServer
+
+        return add_once(self._mcp_servers, name, McpServer(name, **options), "MCP server")
 
     def shortcut(self, key: str) -> Callable[[H], H]:
         """Run a function of `(pi)` on a key such as `"ctrl+alt+p"`."""

@@ -1,47 +1,54 @@
-"""What one plugin announces and others may hear, without either importing the other."""
+"""What one plugin announces and others may hear, on Pi's event bus, without either importing the other."""
 
+import asyncio
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, TypeVar, get_type_hints
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
-from piplug._base.data import Json, explain
+from piplug._base.data import explain
 from piplug._base.errors import PluginError
 from piplug._base.handlers import check_name, check_parameters, invoke
 from piplug._base.threads import methods_wait_in_def
 from piplug._session.session import Session
 from piplug._session.stores import State
+from piplug._wire import protocol
 
 M = TypeVar("M", bound=BaseModel)
 
 
 class Listener:
-    def __init__(self, plugin: str, topic: str, function: Callable[[Session, Any], object]) -> None:
-        check_parameters(function, "pi", "record")
-        model = get_type_hints(function).get(list(inspect.signature(function).parameters)[1])
-        if not (isinstance(model, type) and issubclass(model, BaseModel)):
-            raise PluginError(f"Annotate the record of {function.__name__} with a pydantic model.")
-        self.topic = check_name("topic", topic, r"[\w-]+\.\w+", 'the form "plugin.name"')
-        self._plugin = plugin
-        self._model = model
+    def __init__(self, plugin: str, name: str, function: Callable[[Session, Any], object]) -> None:
+        check_parameters(function, "pi", "data")
+        self.plugin = plugin
+        self.name = check_name("topic or event", name, r"\S+", "a text with no space")
+        self._type = get_type_hints(function).get(list(inspect.signature(function).parameters)[1], Any)
         self._function = function
+        self._order = State(asyncio.Lock)
 
-    async def hear(self, pi: Session, data: Json) -> None:
+    @cached_property
+    def _adapter(self) -> TypeAdapter[Any]:
+        return TypeAdapter(self._type)
+
+    async def hear(self, pi: Session, data: object) -> None:
         try:
-            await invoke(self._function, Session(pi._connection, self._plugin, pi.child), self._read(data))
+            await invoke(self._function, Session(pi._connection, self.plugin, pi.child), self._read(data))
         except Exception as error:
-            pi._connection.report(self._plugin, error)
+            pi._connection.report(self.plugin, error)
 
-    def _read(self, data: Json) -> BaseModel:
+    async def hear_in_turn(self, pi: Session, data: object) -> None:
+        """JavaScript waits for no listener, and its events should still come one at a time."""
+        async with self._order.get(pi):
+            await self.hear(pi, data)
+
+    def _read(self, data: object) -> object:
         try:
-            return self._model.model_validate(data)
+            return self._adapter.validate_python(data)
         except ValidationError as error:
-            raise PluginError(f"{self.topic} cannot be read: {explain(error)}.") from None
-
-
-LISTENERS: State[list[Listener]] = State(list)
+            raise PluginError(f"{self.name} cannot be read: {explain(error)}.") from None
 
 
 @methods_wait_in_def
@@ -52,7 +59,10 @@ class Topic(Generic[M]):
     name: str
 
     async def announce(self, pi: Session, record: M) -> None:
-        """Returns when each listener in this session has run. One that fails is reported, not raised."""
-        for listener in LISTENERS.get(pi):
-            if listener.topic == self.name:
-                await listener.hear(pi, record.model_dump())
+        """Returns when each plugin's listener has run. One that fails is reported, not raised.
+
+        JavaScript extensions get the record's fields from `pi.events`, and are not waited for.
+        """
+        connection = pi._connection
+        connection.channel.post(connection.number, protocol.announce, name=self.name, data=record)
+        await pi.events._tell_plugins(self.name, record.model_dump())

@@ -10,6 +10,7 @@ from piplug._base.setup import Setup
 from piplug._base.text import plain
 from piplug._base.threads import handler_thread, methods_wait_in_def, on_loop
 from piplug._session.background import Background
+from piplug._session.bus import EventBus
 from piplug._session.conversation import Conversation
 from piplug._session.models import Models
 from piplug._session.navigation import Navigation
@@ -87,6 +88,11 @@ class Session(Conversation, Navigation, Models, Programs, Tools):
     def setup(self) -> Setup:
         """Pi's folder, the trusted project, and a way to warn the user once."""
         return self._connection.setup
+
+    @property
+    def events(self) -> EventBus["Session"]:
+        """Pi's event bus, which JavaScript extensions share."""
+        return EventBus(self._connection, self)
 
     @property
     def tree(self) -> Tree:

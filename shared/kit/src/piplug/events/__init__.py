@@ -82,7 +82,7 @@ class ResourcesDiscover(Event):
 
 
 class McpServersChange(Event):
-    """The list of MCP servers has changed."""
+    """The list of MCP servers has changed. Each has its `name` and `extensionPath`, but not its config."""
 
     servers: list[dict[str, Any]]
 

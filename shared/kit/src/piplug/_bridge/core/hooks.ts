@@ -270,6 +270,7 @@ function forPython(event: Event): Event {
     const { model, previousModel } = event as { model: Model<Api>; previousModel?: Model<Api> };
     return { ...event, model: describe(model), previousModel: previousModel && describe(previousModel) };
   }
+  if (Array.isArray(event.servers)) return { ...event, servers: event.servers.map((it) => without(it, ["config"])) };
   const meant = event.args && shared.tools?.get(String(event.toolName))?.meant?.(event.args);
   return meant ? { ...event, args: meant } : event;
 }

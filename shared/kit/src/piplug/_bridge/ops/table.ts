@@ -15,6 +15,14 @@ import { shellHandlers } from "./shells.ts";
 import { Tools } from "./tools.ts";
 import { UI } from "./ui.ts";
 
+// By `require`, because these must take effect in the order in which Python sent them.
+const bus = (): typeof import("./bus.ts") => require("./bus.ts");
+let loaded: typeof import("./providers.ts") | undefined;
+function providers(): typeof import("./providers.ts") {
+  loaded ??= require("./providers.ts") as typeof import("./providers.ts");
+  return loaded;
+}
+
 export function startServices(parts: Parts): Services {
   const { ctx, hooks } = parts;
   const ui = new UI(parts);
@@ -43,6 +51,16 @@ export function startServices(parts: Parts): Services {
     declareWork: (work) => background.declare(work),
     recall: ({ key, lasts }) => shared.memory[lasts].get(key),
     remember: ({ key, lasts, value }) => void shared.memory[lasts].set(key, value),
+    emit: ({ name, data }) => bus().emit(parts.pi, name, data),
+    announce: ({ name, data }) => void bus().emit(parts.pi, name, data),
+    replyPieces: (pieces) => providers().receivePieces(pieces),
+    loginQuestion: (question, signal) => providers().askInLogin(question, signal),
+    loginNotice: (notice) => providers().tellInLogin(notice),
+    classifiers: () => providers().classifiers(ctx),
+    classify: (question, signal) => providers().classify(parts, question, signal),
+    addMcpServer: ({ server }) => providers().addServer(parts.pi, server),
+    removeMcpServer: ({ name }) => parts.pi.unregisterMcpServer(name),
+    mcpServers: () => parts.pi.getMcpServers().map(({ name }) => name),
     trustDecision: () => trust.decision(),
     saveTrust: () => trust.save(),
   };

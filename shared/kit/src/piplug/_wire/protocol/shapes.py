@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NotRequired, TypedDict
 
 from piplug._base.data import Json
+from piplug._wire.protocol.providers import McpServerEntry, ProviderEntry, RouterEntry
 from piplug.messages import ImagePart, TextPart, Usage
 
 Mode = Literal["tui", "rpc", "json", "print"]
@@ -108,6 +109,10 @@ class PluginEntry(TypedDict):
     flags: list[FlagEntry]
     hooks: list[HookEntry]
     secrets: NotRequired[list[SecretPlaces]]
+    listens: NotRequired[list[str]]
+    providers: NotRequired[list[ProviderEntry]]
+    routers: NotRequired[list[RouterEntry]]
+    mcpServers: NotRequired[list[McpServerEntry]]
 
 
 class Manifest(TypedDict):
