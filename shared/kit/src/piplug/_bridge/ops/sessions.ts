@@ -33,8 +33,11 @@ export function sessionHandlers(parts: Pick<Parts, "pi" | "ctx" | "runs" | "ende
         pi.getSettings(),
       ),
     commands: () => pi.getCommands().map(({ sourceInfo, ...command }) => ({ ...command, path: sourceInfo.path })),
-    addCommand: ({ plugin, command }) =>
-      registry.register([{ name: plugin, commands: [command], tools: [], shortcuts: [], flags: [], hooks: [] }]),
+    addCommand: ({ plugin, command }) => {
+      registry.register([{ name: plugin, commands: [command], tools: [], shortcuts: [], flags: [], hooks: [] }]);
+      // The terminal reads the list of commands again only when its completion changes.
+      ctx.ui.addAutocompleteProvider((same) => same);
+    },
     runCommand: async ({ line }) => (await programs()).runCommand(parts, line),
     exec: async (program, signal) => (await programs()).exec(pi, program, AbortSignal.any([signal, parts.ended])),
   } satisfies Partial<Handlers>;
