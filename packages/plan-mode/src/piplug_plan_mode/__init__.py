@@ -8,8 +8,6 @@ from piplug import ModelChoice, PinnedText, Plugin, PluginError, Session, ToolCa
 from piplug.events import (
     AgentSettled,
     BeforeAgentStart,
-    Cancel,
-    Handled,
     Input,
     MessageEnd,
     PrepareRun,
@@ -232,12 +230,11 @@ async def started(pi: Session, event: SessionStart) -> None:
         await launch.set(pi, Launch(flag_used=True))
 
 
-@plugin.hook
-async def moving(pi: Session, event: SessionBeforeTree) -> Cancel | None:
+@plugin.hook(wait=True)
+async def moving(pi: Session, event: SessionBeforeTree) -> None:
     """Pi does not wait for `moved`, so the next run has to check the branch itself."""
     reviews.close(pi)
     await run_starts.switch(pi, True)
-    return None
 
 
 @plugin.hook
@@ -245,12 +242,11 @@ async def moved(pi: Session, event: SessionTree) -> None:
     await switch.follow_branch(pi)
 
 
-@plugin.hook(contains=[prompts.APPROVAL])
-async def implementing(pi: Session, event: Input) -> Handled | None:
+@plugin.hook(contains=[prompts.APPROVAL], wait=True)
+async def implementing(pi: Session, event: Input) -> None:
     """The prompt is all that reaches a fresh session. Pi waits here, so listeners act before the model."""
     if event.source == "extension" and (text := prompts.approved_text(event.text)):
         await approved.announce(pi, Approved(title=title_of(text), text=text))
-    return None
 
 
 @plugin.hook(enabled=False)
