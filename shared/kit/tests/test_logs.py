@@ -64,3 +64,21 @@ def test_it_keeps_to_the_limit_and_accounts_for_every_line(seed):
     gaps = [int(it.replace(",", "")) for it in re.findall(r"(?m)^\[… ([\d,]+) lines?\]$", text)]
     assert len(text) <= limit
     assert text.count("\n") + 1 - len(gaps) + sum(gaps) == len(lines)
+
+
+def test_a_long_list_of_errors_leaves_room_for_its_first_and_for_others():
+    listed = [f"src/{it[10:]}.py:3: error: {it} is unknown" for it in noise(400)]
+    other = "No tests found, exiting with code 1"
+    text = explain("\n".join([*noise(500), other, *noise(500, 1), *listed, *noise(500, 2)]), 2000)
+    assert all(line in text for line in (other, listed[0], listed[-1]))
+
+
+def test_colours_that_were_printed_as_text_are_removed():
+    assert fold("^[[31mFAILED^[[0m a") == "FAILED a"
+
+
+def test_a_long_line_is_never_cut_inside_a_word_that_may_be_a_secret():
+    secret = "sk-" + "a1B2" * 10
+    for padding in range(60, 100):
+        text = explain("\n".join([*noise(300), f"error: {'x ' * (padding // 2)}{secret} {'y ' * 300}"]), 1000)
+        assert secret in text or "sk-" not in text

@@ -1,6 +1,7 @@
 """Shortening a command's output to the lines that explain how it ended."""
 
 import re
+import string
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,16 +12,18 @@ from piplug._base.text import plain
 __all__ = ["explain", "fold"]
 
 _LONG_LINE = 400
+_IN_A_WORD = string.ascii_letters + string.digits + "_-+=./"
 _GAP_ROOM = 24
 _SIMILAR_RUN = 4
 _SAME_KIND = 3
-"""How many errors that differ only in their numbers are kept."""
+"""How many errors that differ only in their numbers, paths and quoted names come before the rest."""
 
 _ERROR = re.compile(
     r"(?<![\w/.-])(?i:error|fatal|panic|panicked|failed|failures?|fail|traceback|exception|aborted|killed"
     r"|segmentation fault|timed out|denied|refused|not found|no such file|undefined reference|unhandled"
-    r"|[1-9]\d* (?:errors|failing|problems))(?![\w/-]|\.\w)"
-    r"|[a-z](?:Error|Exception|Failure)\b|ERR!|^\s*(?:E {2,}\S|not ok\b|[✗✘✕×✖●])"
+    r"|[1-9]\d* (?:errors|failing|problems)"
+    r"|exit(?:ed|ing)?(?: with)?(?: exit)? (?:code|status):? [1-9]\d*)(?![\w/-]|\.\w)"
+    r"|[a-z](?:Error|Exception|Failure)\b|ERR!|^\s*(?:E {2,}\S|not ok\b|[✗✘✕×✖●❌])"
 )
 _HINTS = (
     "err",
@@ -35,10 +38,13 @@ _HINTS = (
     "refused",
 )
 _MAY_BE_ERROR = re.compile(
-    "|".join([*_HINTS, "not ", "no such", "undefined", "unhandled", "problems", "e  ", "[✗✘✕×✖●]"])
+    "|".join([*_HINTS, "not ", "no such", "undefined", "unhandled", "problems", "exit", "e  ", "[✗✘✕×✖●❌]"])
 )
 _FINE = re.compile(r"\b(?:PASS(?:ED)?|XFAIL|SKIP(?:PED)?)\b|\.\.\. ok$|^\s*(?:ok\b|[✓✔√])")
 _NONE_FAILED = re.compile(r"(?i)\b0 (?:failed|failures|errors?)|(?:failed|failures|errors?)[:=] ?0\b")
+_PRINTED_COLOUR = re.compile(r"\^\[\[[\d;]*m")
+"""An escape code as `cat -v` and `gh run view --log` print it."""
+_NAMES = re.compile(r"""\"[^"]*"|'[^']*'|`[^`]*`|\S*(?:/|::)\S*""")
 _VARYING = re.compile(r"[0-9a-f]{7,}|\d+|[ .=#>█▏-░─━-]{2,}")
 
 
@@ -69,10 +75,10 @@ def explain(log: str, limit: int = 4_000) -> str:
     errors = _distinct_errors(lines)
     backwards = range(len(lines) - 1, -1, -1)
     choice.take_run(backwards, limit // 8)
-    choice.take_each(errors[-1:] + errors, limit // 2)
+    choice.take_each([min(errors), *errors] if errors else [], limit // 2)
     # What follows an error, such as a stack or a diff, says more than what comes before it.
     shown = [index for index in errors if choice.has(index)]
-    for offset in (1, -1, 2, 3, -2, 4, 5, -3, *range(6, 13), -4, -5):
+    for offset in (1, -1, 2, -2, 3, 4, -3, 5, -4, *range(6, 13), -5):
         choice.take_each([index + offset for index in shown], limit)
     choice.take_each(errors, limit)
     choice.take_run(range(len(lines)), limit // 8)
@@ -87,6 +93,7 @@ def _size(lines: list[_Line]) -> int:
 def _repeats_folded(log: str) -> list[_Line]:
     if "\r" in log:
         log = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in log.split("\n"))
+    log = _PRINTED_COLOUR.sub("", log) if "^[" in log else log
     lines = []
     for text, run in groupby(map(str.rstrip, plain(log).rstrip().lstrip("\n").split("\n"))):
         count = sum(1 for _ in run)
@@ -99,7 +106,11 @@ def _repeats_folded(log: str) -> list[_Line]:
 
 def _clipped(text: str, limit: int) -> str:
     room = min(_LONG_LINE, limit // 8)
-    return text if len(text) <= room else f"{text[: room * 3 // 4]} … {text[len(text) - room // 4 + 3 :]}"
+    if len(text) <= room:
+        return text
+    # Between words only: half of a secret would no longer be recognized, and so not be masked.
+    start, end = text[: room * 3 // 4], text[len(text) - room // 4 + 3 :]
+    return f"{start.rstrip(_IN_A_WORD)} … {end.lstrip(_IN_A_WORD)}"
 
 
 def _kind(line: _Line) -> str:
@@ -124,17 +135,26 @@ def _similar_folded(lines: list[_Line]) -> Iterator[_Line]:
 
 
 def _distinct_errors(lines: list[_Line]) -> list[int]:
-    """Their positions, last first. Those that resemble a later one come after all that do not."""
-    ranks: list[list[int]] = [[] for _ in range(_SAME_KIND)]
-    kinds: dict[str, set[str]] = {}
-    for index in range(len(lines) - 1, -1, -1):
-        text = lines[index].text
-        if _is_error(text):
-            seen = kinds.setdefault(_kind(lines[index]), set())
-            if len(seen) < _SAME_KIND and text not in seen:
-                ranks[len(seen)].append(index)
-                seen.add(text)
-    return [index for rank in ranks for index in rank]
+    """Their positions, last first, in order of how much each adds to those before it.
+
+    Of errors that resemble each other, the last comes early and then the first, which is often the cause.
+    The same holds in a block of error lines, so that one long list does not crowd out the rest of the log.
+    """
+    every = [index for index, it in enumerate(lines) if _is_error(it.text)]
+    errors = sorted({lines[index].text: index for index in every}.values())
+    kinds: dict[str, list[int]] = {}
+    for index in errors:
+        kinds.setdefault(_VARYING.sub("#", _NAMES.sub("#", lines[index].text)), []).append(index)
+    ranks = {index: rank for kind in kinds.values() for rank, index in enumerate(_ends_first(kind))}
+    for _, run in groupby(enumerate(every), lambda it: it[1] - it[0]):
+        if len(block := [index for _, index in run if index in ranks]) > _SAME_KIND:
+            ranks.update({index: max(ranks[index], 1) for index in block})
+            ranks.update({block[0]: 0, block[-1]: 0})
+    return sorted(errors, key=lambda index: (min(ranks[index], _SAME_KIND), -index))
+
+
+def _ends_first(indexes: list[int]) -> list[int]:
+    return [indexes[-1], *indexes[:-1]]
 
 
 class _Choice:
