@@ -18,7 +18,11 @@ EVENTS = {
 def test_every_event_of_the_pinned_pi_has_a_class():
     declarations = (pinned_pi().package / "dist/core/extensions/types.d.ts").read_text(encoding="utf-8")
     theirs = set(re.findall(r'^\s+on\(event: "(\w+)"', declarations, re.MULTILINE))
-    assert {kind.pi_name() for kind in EVENTS.values()} == theirs | {"context_messages", "prompt_section"}
+    assert {kind.pi_name() for kind in EVENTS.values()} == theirs | {
+        "before_request",
+        "context_messages",
+        "prompt_section",
+    }
 
 
 @pytest.mark.parametrize("full", [False, True])

@@ -17,6 +17,8 @@ class Prices(Data):
 
     input: float
     output: float
+    cache_read: float = 0
+    cache_write: float = 0
 
 
 class Model(Data):

@@ -6,6 +6,7 @@ export type Message = SessionMessageEntry["message"];
 
 /** What Python may ask of the bridge. */
 export interface Operations {
+  context: { args: { last: number | null }; result: Entry[]; part: never };
   importing: { args: { origin: string }; result: void; part: never };
   secret: { args: { value: string }; result: void; part: never };
   switchHook: { args: { key: string; on: boolean }; result: void; part: never };
@@ -16,7 +17,6 @@ export interface Operations {
   send: { args: { content: (TextContent | ImageContent)[]; deliverAs: Delivery }; result: void; part: never };
   addMessage: { args: { message: PluginMessage; triggerTurn: boolean; deliverAs: Delivery | "nextTurn" }; result: void; part: never };
   resume: { args: Record<never, never>; result: void; part: never };
-  context: { args: { last: number | null }; result: Entry[]; part: never };
   history: { args: { first: number; last: number; after: string | null; roles: string[] | null; clip: number }; result: Entry[]; part: never };
   prompts: { args: { at: string | null; last: number | null; until: number | null; clip: number | null }; result: Prompt[]; part: never };
   forget: { args: { ids: string[] }; result: void; part: never };
@@ -46,6 +46,10 @@ export interface Operations {
   runCommand: { args: { line: string }; result: void; part: never };
   exec: { args: { program: string; args: string[]; cwd: string }; result: ProgramResult; part: never };
   setting: { args: { path: string[] }; result: unknown; part: never };
+  contextUpdate: { args: { child: string | null; after: string | null }; result: ContextUpdate; part: never };
+  editAgentContext: { args: { child: string | null; changes: Record<string, unknown[] | null> }; result: void; part: never };
+  appendToContext: { args: { child: string | null; customType: string; text: string }; result: void; part: never };
+  findStored: { args: { child: string | null; id: string; words: string[]; roles: string[]; images: boolean }; result: Entry[]; part: never };
   isIdle: { args: Record<never, never>; result: boolean; part: never };
   hasPendingMessages: { args: Record<never, never>; result: boolean; part: never };
   waitUntilIdle: { args: Record<never, never>; result: void; part: never };
@@ -188,6 +192,23 @@ export interface CompletionItem {
   description: string;
 }
 
+export interface ContextEntry {
+  id: string;
+  message: Message;
+  imageSizes?: number[];
+  outputFile?: string | null;
+  inherited?: boolean;
+  restored?: boolean;
+}
+
+export interface ContextUpdate {
+  position?: string | null;
+  whole: boolean;
+  added: ContextEntry[];
+  edited: ContextEntry[];
+  limits: RequestLimits;
+}
+
 export interface ContextUsage {
   tokens?: number | null;
   contextWindow: number;
@@ -281,6 +302,7 @@ export interface HookEntry {
   exceptTools: string[];
   contains: string[] | null;
   hasImage: boolean;
+  minSize: number;
   restores: boolean;
   hasUi: boolean;
   textOnlyModel: boolean;
@@ -519,6 +541,8 @@ export interface PluginMessage {
 export interface Prices {
   input: number;
   output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
 }
 
 export interface ProgramResult {
@@ -539,6 +563,15 @@ export interface ProviderEntry {
   keyVariable: string | null;
   hasLogin: boolean;
   models: ModelEntry[];
+}
+
+export interface RequestLimits {
+  model?: Model | null;
+  compactsAt?: number | null;
+  maxBytes?: number | null;
+  maxImages?: number | null;
+  cacheSeconds?: number | null;
+  idleSeconds?: number | null;
 }
 
 export interface RouteReply {

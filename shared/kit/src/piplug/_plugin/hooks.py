@@ -18,6 +18,7 @@ from piplug._session.stores import State
 from piplug._wire import protocol
 from piplug._wire.protocol.shapes import HookEntry, HookReply
 from piplug.events import (
+    BeforeRequest,
     ContextMessages,
     Event,
     PromptSection,
@@ -31,7 +32,8 @@ from piplug.events import (
 )
 
 # Around these the session begins or ends, so a hook that Pi did not wait for would be cut off.
-_ALWAYS_AWAITED = (SessionStart, SessionShutdown, SessionBeforeSwitch, SessionBeforeFork)
+# A request is announced only so that a hook can act first.
+_ALWAYS_AWAITED = (SessionStart, SessionShutdown, SessionBeforeSwitch, SessionBeforeFork, BeforeRequest)
 
 
 class HookOptions(TypedDict, total=False):
@@ -40,9 +42,12 @@ class HookOptions(TypedDict, total=False):
     except_tools: Sequence[str]
     """For every tool but these."""
     contains: Sequence[str]
-    """Only if the input, prompt or `!` command contains one of these, in any letter case."""
+    """Only if the input, prompt, `!` command or call's JSON contains one of these, in any letter case."""
     has_image: bool
     """Only if the event holds an image."""
+    min_size: int
+    """For `BeforeRequest`: only once the branch has this many characters, an image, an edit or a compaction.
+    Until then Pi does not wait for Python."""
     has_ui: bool
     """Only in the terminal and over RPC, so that `pi -p` never waits for the hook."""
     text_only_model: bool
@@ -108,6 +113,7 @@ class Hook:
             "exceptTools": options.get("except_tools", ()),
             "contains": options.get("contains"),
             "hasImage": options.get("has_image", False),
+            "minSize": options.get("min_size", 0),
             "restores": options.get("restores", False),
             "hasUi": options.get("has_ui", False),
             "ifExists": options.get("if_exists"),
@@ -165,8 +171,11 @@ def _check_options(name: str, event: type[Event], options: HookOptions) -> None:
         isinstance(options["if_exists"], str) or not issubclass(event, PromptSection)
     ):
         raise PluginError(f"{name}: `if_exists` takes a list of paths, and is only for PromptSection.")
-    has_text = issubclass(event, ContextMessages) or event.model_fields.keys() & {"text", "prompt", "command"}
-    if "contains" in options and not has_text:
+    if "min_size" in options and not issubclass(event, BeforeRequest):
+        raise PluginError(f"{name}: `min_size` is only for BeforeRequest.")
+    has_text = event.model_fields.keys() & {"text", "prompt", "command"}
+    if "contains" in options and not (has_text or issubclass(event, ContextMessages | ToolCall)):
         raise PluginError(
-            f"{name}: `contains` filters only Input, BeforeAgentStart, UserBash and ContextMessages."
+            f"{name}: `contains` filters only Input, BeforeAgentStart, UserBash, ToolCall "
+            "and ContextMessages."
         )

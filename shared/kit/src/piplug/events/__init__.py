@@ -383,6 +383,14 @@ class ContextMessages(Event):
     messages: list[ContextMessage]
 
 
+class BeforeRequest(Event):
+    """The kit's own: an agent, the leader or a child, is about to ask its model. Pi waits for the hook.
+
+    It carries nothing, so it is cheap in a long session. Edits made through `piplug.context.AgentContext`
+    reach this request, and within a run they come before Pi decides whether to compact.
+    """
+
+
 class PromptSection(Event):
     """The kit's own: the plugin may add one section to the system prompt, before a session's first request.
 

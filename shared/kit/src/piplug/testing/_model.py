@@ -81,7 +81,8 @@ class ScriptedModel:
         with self._arrived:
             self.requests.append(request)
             self._arrived.notify_all()
-            if reason := objection(request.messages) or self._overflow(request, api):
+            reason = objection(request.messages) or api.signature_objection(request.messages)
+            if reason := reason or self._overflow(request, api):
                 self.refusals.append(reason)
                 return Fail(400, reason)
             queue = self._queues[request.model] or self._queues[None]

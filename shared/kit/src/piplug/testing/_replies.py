@@ -33,6 +33,8 @@ class Reply:
     text: str = ""
     _: KW_ONLY
     calls: Sequence[Call] = ()
+    thinking: str = ""
+    """Signed, on every API but chat completions. The model checks the signature in each later request."""
     stop: Literal["stop", "length"] = "stop"
     output_tokens: int | None = None
     """The count to report. By default it follows the text, or is the request's limit for a length stop."""

@@ -17,6 +17,8 @@ class Message:
     images: list[bytes] = field(default_factory=list, repr=False)
     call_id: str = field(default="", repr=False)
     """The call that a `tool` message answers."""
+    signature: str = field(default="", repr=False, compare=False)
+    """That of a reply's thinking, if the request holds any."""
 
 
 @dataclass(frozen=True)

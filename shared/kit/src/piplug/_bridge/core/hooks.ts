@@ -248,8 +248,9 @@ export function contains(text: string, words: string[]): boolean {
 function matches(hook: HookEntry, event: Event): boolean {
   const isTool = (name: string) => name.toLowerCase() === String(event.toolName).toLowerCase();
   if (hook.tools?.some(isTool) === false || hook.exceptTools.some(isTool)) return false;
-  if (hook.contains && !contains(String(event.text ?? event.prompt ?? event.command ?? ""), hook.contains))
-    return false;
+  const text = () => String(event.text ?? event.prompt ?? event.command ?? JSON.stringify(event.input) ?? "");
+  if (hook.contains && !contains(text(), hook.contains)) return false;
+  if (hook.minSize && !(event.hasSize as (size: number) => boolean)(hook.minSize)) return false;
   return !hook.hasImage || hasImage(event);
 }
 

@@ -26,6 +26,11 @@ export class Children {
     return [...this.all.values()].map(({ child }) => child.messages);
   }
 
+  /** As much of a `ctx` as it takes to read and edit the child's context. */
+  contextOf(id: string): Parts["ctx"] {
+    return { sessionManager: this.find(id).child.sessionManager } as Parts["ctx"];
+  }
+
   /** No child may outlive the host that holds its state, or its leader. */
   closeAll(): void {
     for (const id of [...this.all.keys()]) void this.close(id);

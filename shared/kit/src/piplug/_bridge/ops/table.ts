@@ -6,6 +6,7 @@ import { showTitlesInTree } from "../pi/tree.ts";
 import { Trust } from "../pi/trust.ts";
 import { Background } from "./background.ts";
 import { Children } from "./children.ts";
+import { contextHandlers } from "./context.ts";
 import { conversationHandlers } from "./conversation.ts";
 import { Images } from "./images.ts";
 import { modelHandlers } from "./models.ts";
@@ -39,6 +40,7 @@ export function startServices(parts: Parts): Services {
   const handlers: Handlers = {
     ...conversationHandlers(parts),
     ...sessionHandlers(parts),
+    ...contextHandlers((child) => (child ? children.contextOf(child) : ctx)),
     ...modelHandlers(parts, images),
     ...children.handlers(),
     ...shellHandlers(parts, (...args) => children.binding(...args)),

@@ -24,6 +24,7 @@ import {
 import { Binding, type Rules } from "./binding.ts";
 import { checkpoint, pinToParent, startingSession } from "./forks.ts";
 import { agentFor, CHILD, endRequestsWithUser, type Message } from "./internals.ts";
+import { announceRequests } from "./requests.ts";
 import type { OnShell } from "./shells.ts";
 
 const END_PATIENCE = 1_000;
@@ -119,6 +120,7 @@ export class Child {
     agent.agent.sessionId = id;
     if (pinned) pinToParent(agent, parent, leader, inherited);
     endRequestsWithUser(agent);
+    announceRequests(agent, () => binding.runner);
     const child = new Child(id, rules, agent);
     agent.subscribe((event) => {
       child.ranShell ||= event.type === "tool_execution_start" && event.toolName === "bash";
@@ -131,6 +133,10 @@ export class Child {
     });
     await agent.bindExtensions({ mode: ctx.mode, uiContext: ctx.hasUI ? ui : undefined });
     return child;
+  }
+
+  get sessionManager(): ExtensionContext["sessionManager"] {
+    return this.agent.sessionManager;
   }
 
   get messages(): Message[] {

@@ -56,9 +56,31 @@ export function editContext(ctx: ExtensionContext, changes: Record<string, unkno
     throw new Error(
       `That leaves tool results without their calls: ${stranded.join(", ")}. Drop or keep both together.`,
     );
-  for (const [id, content] of Object.entries(changes))
-    agent.sessionManager.appendContextEdit(id, content === null ? null : { content: content as Content });
+  // Pi builds the branch anew to check each edit, which would make a batch take seconds in a long session.
+  const { sessionManager } = agent;
+  const branch = sessionManager.getBranch();
+  sessionManager.getBranch = () => branch;
+  try {
+    for (const [id, content] of Object.entries(changes))
+      sessionManager.appendContextEdit(id, content === null ? null : { content: content as Content });
+  } finally {
+    Reflect.deleteProperty(sessionManager, "getBranch");
+  }
   agent.refreshContext();
+}
+
+/** In mid-run, Pi's own way would hold it back until after the next reply. */
+export function appendHidden(ctx: ExtensionContext, customType: string, text: string): void {
+  const agent = agentFor(ctx, "following");
+  agent.sessionManager.appendCustomMessageEntry(customType, text, false);
+  agent.refreshContext();
+}
+
+/** The agent's model, and the tokens of its window that Pi keeps free by compacting. */
+export function requestSettings(ctx: ExtensionContext) {
+  const { model, settingsManager } = agentFor(ctx, "following");
+  const { enabled, reserveTokens } = settingsManager.getCompactionSettings(model);
+  return { model, reserve: enabled ? reserveTokens : 0 };
 }
 
 /** What is now sent in another form than it was stored in. */

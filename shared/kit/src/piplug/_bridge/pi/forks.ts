@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { getCurrentSystemMessage } from "@earendil-works/pi-ai";
 import { type AgentSession, type SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
 import { type AgentFor, forcedPrompt, type Message } from "./internals.ts";
+import { origins } from "./requests.ts";
 
 type Parent = AgentFor<"children">;
 /** A compaction as a message: the summary, with the messages that were kept after it. It replaces all before it. */
@@ -61,6 +62,7 @@ export function startingSession(cwd: string, parent: Parent | undefined, history
     for (const message of messages) entries.push({ type: "message", ...place(Date.now()), message });
   };
   append(missingResults(inherited, UNFINISHED));
+  const forked = entries.length;
   const compacted = history.findLast(isCheckpoint);
   const later = compacted ? history.slice(history.lastIndexOf(compacted) + 1) : history;
   if (compacted) {
@@ -79,7 +81,10 @@ export function startingSession(cwd: string, parent: Parent | undefined, history
     });
   }
   append([...later, ...missingResults([...(compacted?.kept ?? []), ...later], INTERRUPTED)]);
-  return SessionManager.inMemory(cwd, undefined, entries);
+  const ids = entries.map(({ id }) => id);
+  const session = SessionManager.inMemory(cwd, undefined, entries);
+  origins.set(session, { inherited: new Set(ids.slice(0, forked)), restored: new Set(ids.slice(forked)) });
+  return session;
 }
 
 /** Send the parent's system prompt and tool list, whatever the child's own would be. */

@@ -12,6 +12,8 @@ import * as tui from "@earendil-works/pi-tui";
 
 export type Message = AgentSession["messages"][number];
 
+import { announceRequests } from "./requests.ts";
+
 /** The version of Pi that has everything below. */
 const MADE_FOR = "1.11.0";
 
@@ -42,6 +44,20 @@ const FEATURES = {
     ],
   },
   forgetting: { for: "removing messages", agent: ["sessionManager.appendContextEdit", "refreshContext"] },
+  following: {
+    for: "following the context from request to request",
+    agent: [
+      "agent.prepareRequest",
+      "agent.prepareNextTurnWithContext",
+      "extensionRunner.hasHandlers",
+      "extensionRunner.emit",
+      "model",
+      "refreshContext",
+      "sessionManager.appendCustomMessageEntry",
+      "settingsManager.getCompactionSettings",
+    ],
+    exports: ["ai.getPromptCacheTtlMs"],
+  },
   compacting: { for: "compacting from a plugin", agent: ["compact"] },
   requests: { for: "checking how a request ends", agent: ["agent.transformContext", "dispose"] },
   attachments: { for: "images with commands", agent: ["prompt"] },
@@ -437,6 +453,7 @@ export function watchSession(ctx: ExtensionContext): void {
   if (!session || ATTACHED in session) return;
   Reflect.set(session, ATTACHED, []);
   if (works("requests", ctx)) endRequestsWithUser(session);
+  if (works("following", ctx)) announceRequests(session, () => session.extensionRunner);
   if (works("attachments", ctx)) rememberImages(session);
   if (!ctx.hasUI && works("holding", ctx)) letPromptsBeHeld(session);
 }

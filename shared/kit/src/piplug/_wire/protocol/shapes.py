@@ -31,6 +31,7 @@ class HookEntry(TypedDict):
     exceptTools: Sequence[str]
     contains: Sequence[str] | None
     hasImage: bool
+    minSize: int
     restores: bool
     hasUi: bool
     textOnlyModel: bool

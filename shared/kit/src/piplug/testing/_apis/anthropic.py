@@ -3,9 +3,10 @@
 import json
 from collections.abc import Iterator
 
-from piplug.testing._apis.dialect import Dialect, Json, event, image_bytes, parts, text_of
+from piplug.testing._apis.dialect import THINKING_INDEX, Dialect, Json, event, image_bytes, parts, text_of
 from piplug.testing._replies import Call, Fail, Reply
 from piplug.testing._requests import Message, ToolSchema
+from piplug.testing._signatures import unbound
 from piplug.testing._usage import Usage
 
 
@@ -35,7 +36,14 @@ class Anthropic(Dialect):
             if not results or len(results) < len(blocks):
                 uses = [block for block in blocks if block["type"] == "tool_use"]
                 calls = [Call(use["name"], **use["input"]).with_id(use["id"]) for use in uses]
-                yield Message(message["role"], text_of(blocks), calls, _images(blocks))
+                signature = "".join(it["signature"] for it in blocks if it["type"] == "thinking")
+                yield Message(message["role"], text_of(blocks), calls, _images(blocks), signature=signature)
+
+    def signature_objection(self, messages: list[Message]) -> str | None:
+        binding = self.body.get("thinking", {}).get("block_binding", {})
+        if binding.get("prefix_mismatch_behavior") == "drop_block" or not (invalid := unbound(messages)):
+            return None
+        return f"The thinking in message {invalid[0]} is bound to a different conversation."
 
     def caches(self) -> bool:
         contents = [self.body.get("system"), *(message["content"] for message in self.body["messages"])]
@@ -54,6 +62,12 @@ class Anthropic(Dialect):
         }
         message = {"id": self.id, "role": "assistant", "model": self.model(), "content": [], "usage": counts}
         yield event("message_start", message=message)
+        if reply.thinking:
+            index, block = THINKING_INDEX, {"type": "thinking", "thinking": "", "signature": ""}
+            yield event("content_block_start", index=index, content_block=block)
+            for kind, text in ("thinking", reply.thinking), ("signature", self.signature()):
+                yield event("content_block_delta", index=index, delta={"type": f"{kind}_delta", kind: text})
+            yield event("content_block_stop", index=index)
         if reply.text:
             yield event("content_block_start", index=0, content_block={"type": "text", "text": ""})
 

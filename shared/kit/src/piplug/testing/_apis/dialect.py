@@ -9,9 +9,12 @@ from typing import Any, ClassVar
 
 from piplug.testing._replies import Fail, Reply
 from piplug.testing._requests import Message, ToolSchema
+from piplug.testing._signatures import prefixes
 from piplug.testing._usage import Usage
 
 Json = dict[str, Any]
+THINKING_INDEX = 1_000
+"""Pi orders a reply's parts as they arrive, so this need only differ from the other parts' indexes."""
 
 
 @dataclass
@@ -41,6 +44,14 @@ class Dialect(ABC):
     def caches(self) -> bool:
         """Whether the provider would use its prompt cache for this request."""
         return True
+
+    def signature(self) -> str:
+        """For thinking that follows this request."""
+        return [*prefixes(list(self.messages()))][-1]
+
+    def signature_objection(self, messages: list[Message]) -> str | None:
+        """Why the provider would refuse the thinking in these messages."""
+        return None
 
     def overflow(self, tokens: int, window: int) -> str:
         """The provider's words for a request that is too long, by which Pi knows to compact."""

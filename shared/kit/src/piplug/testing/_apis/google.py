@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from piplug.testing._apis.dialect import Dialect, Json, data, image_bytes, text_of
 from piplug.testing._replies import Call, Reply
 from piplug.testing._requests import Message, ToolSchema
+from piplug.testing._signatures import of_calls
 from piplug.testing._usage import Usage
 
 
@@ -42,7 +43,13 @@ class Google(Dialect):
                     text_of(parts),
                     [Call(use["name"], **use["args"]).with_id(_id(use)) for use in uses],
                     _images(parts),
+                    signature="".join(part.get("thoughtSignature", "") for part in parts),
                 )
+
+    def signature_objection(self, messages: list[Message]) -> str | None:
+        """Here the signature is on a reply's first call, and holds while its calls are unchanged."""
+        changed = any(message.signature not in ("", of_calls(message.calls)) for message in messages)
+        return "Corrupted thought signature." if changed else None
 
     def overflow(self, tokens: int, window: int) -> str:
         return f"The input token count ({tokens}) exceeds the maximum number of tokens allowed ({window})."
@@ -51,7 +58,11 @@ class Google(Dialect):
         return data({"candidates": [{"content": {"role": "model", "parts": [{"text": text}]}}]})
 
     def closing(self, reply: Reply, usage: Usage) -> Iterator[str]:
-        calls = [{"functionCall": {"id": c.id, "name": c.name, "args": c.arguments}} for c in reply.calls]
+        calls: list[Json] = [
+            {"functionCall": {"id": c.id, "name": c.name, "args": c.arguments}} for c in reply.calls
+        ]
+        if reply.thinking and calls:
+            calls[0]["thoughtSignature"] = of_calls(reply.calls)
         reason = "MAX_TOKENS" if reply.stop == "length" else "STOP"
         candidate = {"content": {"role": "model", "parts": calls}, "finishReason": reason}
         counts = {
