@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
 from piplug import Env, Settings
-from piplug._host.discovery import KitSettings
+from piplug._host.discovery import KIT_SETTINGS
 from piplug._plugin.schema import inline_schema
 from piplug.readonly._options import SETTINGS as READ_ONLY
 
@@ -30,7 +30,7 @@ usual form of each value; a feature's own page has the looser spellings that it 
 def sections() -> list[Settings[Any]]:
     plugins = [point.load() for point in sorted(entry_points(group="piplug"), key=lambda point: point.name)]
     return [
-        Settings("piplug", KitSettings),
+        KIT_SETTINGS,
         READ_ONLY,
         *(it for plugin in plugins for it in plugin._settings),
     ]

@@ -104,7 +104,8 @@ def test_a_failure_is_one_line_with_its_place(pi, plugin):
     line = path.read_text().split("\n").index('    json.loads("{")') + 1
     assert rpc.notices[0] == rpc.notices[3] == "/expected: No key. Set one."
     assert rpc.notices[1].startswith("/bug: JSONDecodeError: ")
-    assert rpc.notices[1].endswith(f"(probe.py, line {line})")
+    log = pi.agent_dir / "piplug" / "host.log"
+    assert rpc.notices[1].endswith(f"(probe.py, line {line}). The traceback is in {log} (`piplug logs`).")
     assert rpc.notices[2].startswith("/leave: SystemExit: 3")
     finished = pi.run("-p", "/expected")
     assert (finished.returncode, finished.stderr.strip()) == (1, "/expected: No key. Set one.")

@@ -7,8 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from piplug._base.errors import PluginError
+from piplug._base.log import pointer_to_log
 
-_CHANGED = ". If a package was upgraded or removed while Pi ran, the user has to type /reload."
+_CHANGED = " If a package was upgraded or removed while Pi ran, the user has to type /reload."
 
 
 def describe_failure(error: BaseException, *, loading: bool = False) -> str:
@@ -18,7 +19,9 @@ def describe_failure(error: BaseException, *, loading: bool = False) -> str:
     with suppress(OSError):  # a full disk must not keep the answer from going out
         traceback.print_exception(error, file=sys.stderr)
     changed = isinstance(error, ImportError) and not loading
-    return f"{type(error).__name__}: {error}{place_of(error)}" + (_CHANGED if changed else "")
+    failure = f"{type(error).__name__}: {error}{place_of(error)}"
+    advice = (_CHANGED if changed else "") + pointer_to_log()
+    return f"{failure.rstrip('.')}.{advice}" if advice else failure
 
 
 def place_of(error: BaseException) -> str:

@@ -4,6 +4,7 @@ Without that, `if not pi.ui.confirm(...)` would test a coroutine, which is alway
 """
 
 import asyncio
+import contextvars
 import inspect
 import threading
 from collections.abc import Callable, Coroutine
@@ -23,12 +24,13 @@ class HandlerThread(threading.Thread):
         self.cancelled = False
         self.outcome: Future[Any] = Future()
         self._work = work
+        self._variables = contextvars.copy_context()
         self._loop = asyncio.get_running_loop()
         self._waiting: Future[Any] | None = None
 
     def run(self) -> None:
         try:
-            self.outcome.set_result(self._work())
+            self.outcome.set_result(self._variables.run(self._work))
         except BaseException as error:
             self.outcome.set_exception(error)
 

@@ -517,6 +517,7 @@ export interface Placement {
 export interface PluginEntry {
   name: string;
   failure?: string;
+  onDemand?: boolean;
   commands: CommandEntry[];
   tools: ToolEntry[];
   wrappers?: WrapperEntry[];

@@ -20,6 +20,8 @@ def main() -> int:
         return _dispatch(options, for_pi)
     except PluginError as error:
         print(f"piplug: {error}", file=sys.stderr)
+    except BrokenPipeError:  # as after `| head`
+        sys.stdout = io.StringIO()
     except OSError as error:
         print(f"piplug: {error.filename or 'a file'}: {error.strerror}.", file=sys.stderr)
     except KeyboardInterrupt:
@@ -42,16 +44,38 @@ def _parser() -> argparse.ArgumentParser:
     for name, purpose in {
         "link": "make plain `pi` load the plugins of this Python environment",
         "unlink": "undo `link`",
-        "run": "start Pi with the plugins, linked or not; further arguments go to Pi",
+        "run": "start Pi with the plugins, linked or not. `-e FILE.py` adds one, `--watch` reloads on "
+        "save, and other arguments go to Pi",
         "list": "show each plugin and what it adds",
         "doctor": "check versions, the link, plugins and settings",
         "demo": "try every installed plugin on a scripted model, with no key",
         "new": "create a plugin project with a passing test",
+        "sync": "install the dependencies that plugin files declare in their headers",
+        "logs": "follow what plugins print, and their tracebacks",
+        "debug": "open pdb on a plugin that has stopped at breakpoint()",
     }.items():
         command = commands.add_parser(name, help=purpose, description=purpose)
         if name == "new":
             command.add_argument("name", metavar="NAME", help="such as `weather`; creates ./piplug-weather")
-        if name in ("list", "doctor"):
+        if name == "sync":
+            command.add_argument(
+                "paths", nargs="*", metavar="PATH", help="only these plugins, wherever they are"
+            )
+        if name == "logs":
+            command.add_argument("plugin", nargs="?", metavar="PLUGIN", help="only this plugin's lines")
+            command.add_argument(
+                "-n", "--lines", type=int, default=50, help="how many old lines to show (50)"
+            )
+            command.add_argument(
+                "-f",
+                "--follow",
+                action=argparse.BooleanOptionalAction,
+                default=sys.stdout.isatty(),
+                help="wait for new lines; the default in a terminal",
+            )
+        if name == "debug":
+            command.add_argument("host", nargs="?", help=argparse.SUPPRESS)
+        if name in ("list", "doctor", "sync"):
             command.add_argument(
                 "--approve",
                 action="store_true",
@@ -78,6 +102,19 @@ def _dispatch(options: argparse.Namespace, for_pi: list[str]) -> int:
             from piplug._cli.new import new
 
             print(new(options.name, Path()))
+        case "sync":
+            from piplug._cli.sync import sync
+
+            return sync(options.paths, approve=options.approve)
+        case "logs":
+            from piplug._base.log import log_path
+            from piplug._cli.logs import logs
+
+            logs(log_path(agent_dir()), options.plugin, count=options.lines, follow=options.follow)
+        case "debug":
+            from piplug._cli.debug import debug
+
+            debug(agent_dir(), options.host)
         case "list":
             from piplug._cli.listing import list_plugins
 

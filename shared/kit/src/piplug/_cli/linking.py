@@ -4,8 +4,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from piplug._cli.run import NO_PI
 from piplug._install.link import link_path, linked_python, write_loader
+from piplug._install.pi import NO_PI
 
 
 def link(agent: Path) -> str:

@@ -2,6 +2,7 @@
 
 import io
 from contextlib import redirect_stderr
+from pathlib import Path
 
 from rich.console import Console
 from rich.table import Table
@@ -9,7 +10,6 @@ from rich.table import Table
 from piplug._base.text import plain
 from piplug._cli.survey import survey
 from piplug._host.catalog import Listing
-from piplug.events import ToolCall
 
 
 def list_plugins(*, approve: bool) -> None:
@@ -21,25 +21,19 @@ def list_plugins(*, approve: bool) -> None:
         table.add_column(heading, overflow="fold")
     for listing in catalog.listings:
         source = listing.source
-        table.add_row(plain(listing.name), source.version or f"{source.kind} file", _adds(listing))
+        table.add_row(
+            plain(listing.name),
+            source.version or f"{source.kind} {'folder' if Path(source.origin).is_dir() else 'file'}",
+            _adds(listing),
+        )
     console.print(table if catalog.listings else "No plugins. `piplug new NAME` starts one.")
     for note in notes:
         console.print(note, soft_wrap=True)
 
 
 def _adds(listing: Listing) -> str:
-    plugin = listing.plugin
     if listing.disabled:
         return "nothing: it is in piplug.disabled"
-    if plugin is None:
+    if listing.plugin is None:
         return "nothing: it does not load. Run `piplug doctor`."
-    events = [hook.event for hook in plugin._hooks.values()]
-    return ", ".join(
-        [
-            *(f"/{name}" for name in listing.commands),
-            *(f"tool {tool.name}" for tool in listing.tools),
-            *(f"--{name}" for name in plugin._flags),
-            *plugin._shortcuts,
-            *(["a gate"] if ToolCall in events else []),
-        ]
-    ) or ("hooks" if events else "nothing")
+    return listing.adds or "nothing"

@@ -1,4 +1,5 @@
 import asyncio
+import faulthandler
 import os
 import signal
 import sys
@@ -32,6 +33,8 @@ async def _serve() -> None:
     channel = Channel.take_standard_streams()
     report_secrets(lambda value: channel.post(0, protocol.secret, value=value))
     server = Server(channel)
+    sys.breakpointhook = server.stop_at_breakpoint
+    faulthandler.enable()
     channel.listen(server.handle, on_close)
     await closed.wait()
     await server.close_all()

@@ -3,27 +3,42 @@
 import hashlib
 import json
 import os
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from piplug._base.data import Json
 from piplug._base.errors import PluginError, SettingsError
 from piplug._base.failures import describe_failure, place_of
 from piplug._base.files import replace_file
 from piplug._base.handlers import summary_or_name
+from piplug._base.log import running_plugin
 from piplug._base.paths import own_dir
 from piplug._base.setup import Setup
 from piplug._base.text import one_line, plain
-from piplug._host.discovery import Source, disabled_names, find_sources, short_name, watch_sources
+from piplug._host.discovery import (
+    KIT,
+    KIT_SETTINGS,
+    MissingDependencyError,
+    Source,
+    disabled_names,
+    find_sources,
+    short_name,
+    watch_sources,
+)
+from piplug._host.files import WATCH
+from piplug._host.misspellings import misspelt_sections
 from piplug._plugin.commands import Command
 from piplug._plugin.plugin import Plugin
 from piplug._plugin.tools import Tool
 from piplug._plugin.wrappers import Wrapper
 from piplug._settings.files import read_settings
+from piplug._settings.layers import Settings
 from piplug._wire.protocol.shapes import Manifest, PluginEntry
+from piplug.events import ToolCall
 
 if TYPE_CHECKING:
     from piplug.providers._provider import Offer
@@ -43,10 +58,40 @@ class Listing:
     wrappers: list[Wrapper] = field(default_factory=list)
     disabled: bool = False
     error: str | None = None
+    explained: bool = False
+    """Whether `error` already says what to do."""
+    read_settings_to_load: bool = False
+    """Whether what it declares may depend on its settings."""
 
     @property
     def name(self) -> str:
         return self.plugin.name if self.plugin else self.source.name
+
+    @property
+    def names(self) -> set[str]:
+        """Each of these turns it off in `piplug.disabled`."""
+        return {short_name(self.name), short_name(self.source.name)}
+
+    @property
+    def settings(self) -> list[Settings[Any]]:
+        return self.plugin._settings if self.plugin and not self.disabled else []
+
+    @property
+    def adds(self) -> str:
+        """Its commands, tools, flags and keys, on one line."""
+        if self.disabled or self.plugin is None:
+            return ""
+        events = [hook.event for hook in self.plugin._hooks.values()]
+        return ", ".join(
+            [
+                *(f"/{name}" for name in self.commands),
+                *(f"tool {tool.name}" for tool in self.tools),
+                *(f"--{name}" for name in self.plugin._flags),
+                *self.plugin._shortcuts,
+                *(f"provider {name}" for name in self.providers),
+                *(["a gate"] if ToolCall in events else []),
+            ]
+        ) or ("hooks" if events else "")
 
 
 class Catalog:
@@ -55,6 +100,7 @@ class Catalog:
     ) -> None:
         """`announce` hears each origin before it is imported, and may refuse it by raising."""
         self._announce = announce
+        self.read_at = time.time_ns()
         self.problems: list[str] = []
         self.setup = Setup(agent_dir, project, self._note)
         self.listings: list[Listing] = []
@@ -63,6 +109,7 @@ class Catalog:
         failures = []
         for source in find_sources(self.setup):
             listing = Listing(source)
+            running_plugin.set(source.name)
             try:
                 if not self._load(listing):
                     continue
@@ -71,9 +118,22 @@ class Catalog:
                 cause = describe_failure(error, loading=True) + (
                     place_of(error) if isinstance(error, PluginError) else ""
                 )
-                listing = Listing(source, error=plain(f"{source.origin} did not load: {cause}"))
+                text = plain(f"{source.origin} did not load: {cause}")
+                listing = Listing(source, error=text, explained=isinstance(error, MissingDependencyError))
             self.listings.append(listing)
+        running_plugin.set(KIT)
         watch_sources(self.setup, failures)
+        for hint in self.misspellings():
+            self._note(hint)
+
+    def misspellings(self) -> list[str]:
+        declared = [KIT_SETTINGS, *(it for listing in self.listings for it in listing.settings)]
+        return list(misspelt_sections(self.setup, declared, {it.name for it in self.listings}))
+
+    def include(self, plugin: Plugin) -> None:
+        """Add the kit's own plugin, which is in no list and cannot be turned off."""
+        source = Source(KIT, "installed", KIT, "", lambda: plugin)
+        self.running[KIT] = Listing(source, plugin, dict(plugin._commands))
 
     def _note(self, problem: str) -> None:
         if plain(problem) not in self.problems:
@@ -86,9 +146,13 @@ class Catalog:
             if listing.plugin is None:
                 return False
         if listing.plugin is None or short_name(listing.name) in self._disabled:
+            if listing.source.kind == "given":
+                self._note(f"{listing.source.origin} is left out by the setting piplug.disabled.")
             listing.disabled = True
             return True
         plugin = listing.plugin
+        if plugin.name == KIT:
+            raise PluginError(f"the name {KIT} is the kit's own.")
         if twin := self.running.get(plugin.name):
             self._note(
                 f"{listing.source.origin} is left out: {twin.source.origin} is also called {plugin.name}."
@@ -104,6 +168,7 @@ class Catalog:
         listing.providers = {name: it._offer(self.setup) for name, it in plugin._providers.items()}
         listing.wrappers = [it for it in plugin._wrappers.values() if not it.when or it.when(self.setup)]
         plugin._loaded = True
+        listing.read_settings_to_load = any(it in self.setup._readings for it in plugin._settings)
         self.running[plugin.name] = listing
         return True
 
@@ -120,6 +185,9 @@ class Catalog:
     def manifest(self) -> Manifest:
         inputs = self.setup._inputs
         entries = [self._entry(listing) for listing in self.listings if not listing.disabled]
+        if (own := self.running.get(KIT)) and own.plugin:
+            entries.append({**_describe(own, own.plugin, self.setup), "onDemand": WATCH not in os.environ})
+            inputs.variables.add(WATCH)
         known = self.reported_by_pi()
         return {
             "plugins": [entry for entry in entries if entry],
@@ -148,10 +216,14 @@ class Catalog:
         gates = [hook for hook in previous.get("hooks", []) if hook["event"] in _GUARDING and hook["awaited"]]
         wrappers = previous.get("wrappers", [])  # or the calls would run here, and not where it sends them
         held = " The tools that it guards are blocked." if gates or wrappers else ""
-        fix = f'Mend it or add "{name}" to the setting piplug.disabled, then /reload.'
+        fix = (
+            ""
+            if listing.explained
+            else f' Mend it or add "{name}" to the setting piplug.disabled, then /reload.'
+        )
         return {
             "name": name,
-            "failure": f"{listing.error}{held} {fix}",
+            "failure": f"{listing.error}{held}{fix}",
             "commands": previous.get("commands", []),
             "flags": previous.get("flags", []),
             "hooks": gates,

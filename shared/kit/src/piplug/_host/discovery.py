@@ -1,7 +1,7 @@
-"""Finding and importing plugins: installed distributions, and single files in `extensions/`."""
+"""Finding and importing plugins: installed distributions, and files and folders in `extensions/`."""
 
-import hashlib
 import os
+import shlex
 import site
 import sys
 import traceback
@@ -16,13 +16,25 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from piplug._base.errors import PluginError
+from piplug._base.paths import own_command
 from piplug._base.setup import Setup
+from piplug._host.files import GIVEN, candidates, import_path, main_file, mentions, top_files
 from piplug._plugin.plugin import Plugin
 from piplug._settings.layers import Settings
+
+Kind = Literal["installed", "global", "project", "given"]
+
+
+class MissingDependencyError(PluginError):
+    """Its message says what to do."""
 
 
 class KitSettings(BaseModel):
     disabled: list[str] = Field(default_factory=list, description="Plugins to leave out.")
+
+
+KIT = "piplug"
+KIT_SETTINGS = Settings(KIT, KitSettings)
 
 
 @dataclass(frozen=True)
@@ -30,7 +42,7 @@ class Source:
     """Where a plugin comes from, known without importing it."""
 
     name: str
-    kind: Literal["installed", "global", "project"]
+    kind: Kind
     origin: str
     version: str
     load: Callable[[], object]
@@ -42,7 +54,7 @@ class Source:
             module = vars(found)
             declared = [value for value in module.values() if isinstance(value, Plugin)]
             found = module.get("plugin", declared[0] if len(declared) == 1 else declared or None)
-            if found is None and self.kind != "installed":
+            if found is None and self.kind in ("global", "project"):
                 return None
         if not isinstance(found, Plugin):
             raise PluginError(f"it must define `plugin = Plugin({self.name!r})`.")
@@ -55,14 +67,15 @@ def short_name(name: str) -> str:
 
 
 def disabled_names(setup: Setup) -> set[str]:
-    return set(map(short_name, Settings("piplug", KitSettings).get(setup).disabled))
+    return set(map(short_name, KIT_SETTINGS.get(setup).disabled))
 
 
 def find_sources(setup: Setup) -> Iterator[Source]:
+    """Of two plugins with one name the first runs, so one that is being tried replaces the other."""
+    given = _given(setup)
+    yield from (_from_path(path, "given") for path in given)
     yield from _installed(setup)
-    yield from _files(setup, setup.agent_dir / "extensions", "global")
-    if setup.project:
-        yield from _files(setup, setup.project / ".pi" / "extensions", "project")
+    yield from (it for it in file_sources(setup) if Path(it.origin).resolve() not in given)
 
 
 def watch_sources(setup: Setup, failures: list[BaseException]) -> None:
@@ -96,31 +109,48 @@ def _installed(setup: Setup) -> Iterator[Source]:
         yield Source(point.name, "installed", point.value, version, point.load)
 
 
-def _files(setup: Setup, folder: Path, kind: Literal["global", "project"]) -> Iterator[Source]:
-    setup.watch(folder)
-    for path in sorted(folder.glob("[!_.]*.[pP][yY]")):
-        setup.watch(path)
-        if _is_ours(path):
-            yield Source(path.stem, kind, str(path), "", partial(_import_file, path))
+def extension_folders(setup: Setup) -> dict[Kind, Path]:
+    folders: dict[Kind, Path] = {"global": setup.agent_dir / "extensions"}
+    if setup.project:
+        folders["project"] = setup.project / ".pi" / "extensions"
+    return folders
 
 
-def _is_ours(path: Path) -> bool:
-    """A JavaScript extension's helper script may lie here too, and must not be run."""
-    try:
-        return b"piplug" in path.read_bytes().replace(b"\0", b"")
-    except OSError:
-        return True  # the import reports why it cannot be read
+def _given(setup: Setup) -> list[Path]:
+    setup._inputs.variables.add(GIVEN)
+    paths = [Path(it) for it in dict.fromkeys(os.environ.get(GIVEN, "").split(os.pathsep)) if it]
+    for path in paths:
+        setup.watch(main_file(path))
+    return paths
 
 
-def _import_file(path: Path) -> ModuleType:
-    """Under a private name, so that `json.py` shadows nothing. No bytecode: it misses quick edits."""
-    name = f"_piplug_file_{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}"
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        try:
-            exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]
+def file_sources(setup: Setup) -> Iterator[Source]:
+    """The plugins in the `extensions/` folders."""
+    for kind, folder in extension_folders(setup).items():
+        setup.watch(folder)
+        for path in candidates(folder):
+            files = top_files(path)
+            for file in {main_file(path), *files}:
+                setup.watch(file)
+            if path.is_dir() and not main_file(path).exists():
+                if any(mentions(file, b"piplug", b"Plugin(") for file in files):
+                    setup.warn(f"{path} is not loaded: a plugin that is a folder needs an __init__.py.")
+            # A JavaScript extension's helper script may lie here too, and must not be run.
+            elif any(mentions(file, b"piplug") for file in files):
+                yield _from_path(path, kind)
+
+
+def _from_path(path: Path, kind: Kind) -> Source:
+    return Source(path.name if path.is_dir() else path.stem, kind, str(path), "", partial(_load, path, kind))
+
+
+def _load(path: Path, kind: Kind) -> ModuleType:
+    if b"# /// script" in (source := main_file(path).read_bytes()):
+        from piplug._host.dependencies import declared, is_installed
+
+        if missing := [str(it) for it in declared(source) if not is_installed(it)]:
+            which = {"project": " --approve", "given": f" {shlex.quote(path.as_posix())}"}.get(kind, "")
+            raise MissingDependencyError(
+                f"it needs {', '.join(missing)}. Run `{own_command()} sync{which}`, then /reload."
+            )
+    return import_path(path)

@@ -2,6 +2,8 @@
 
 import asyncio
 import hashlib
+import os
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -14,9 +16,13 @@ from piplug._base.data import Json
 from piplug._base.errors import PluginError
 from piplug._base.failures import describe_failure
 from piplug._base.handlers import invoke
+from piplug._base.log import running_plugin
 from piplug._base.setup import Setup
 from piplug._base.text import one_line, plain
 from piplug._host.catalog import Catalog
+from piplug._host.discovery import KIT
+from piplug._host.files import WATCH
+from piplug._host.own_plugin import own_plugin
 from piplug._install.link import BRIDGE
 from piplug._plugin.commands import ADDED_COMMANDS, Command
 from piplug._plugin.plugin import Plugin
@@ -81,6 +87,7 @@ class Server(Requests):
         if wire != _WIRE:
             raise PluginError("piplug was upgraded while Pi ran, so its plugins cannot run. Type /reload.")
         catalog = Catalog(Path(agent_dir), Path(project) if project else None, partial(self._announce, fatal))
+        catalog.include(own_plugin(catalog))
         self._catalogs[project] = catalog
         return {**catalog.manifest(), "wire": _WIRE}
 
@@ -108,6 +115,19 @@ class Server(Requests):
             for plugin in plugins:
                 for task in plugin._screen_tasks:
                     connection.start(plugin.name, task(Session(connection, plugin.name)))
+        if WATCH in os.environ and facts.id and (pi := Session(connection, KIT)).has_ui:
+            from piplug._host.watching import reload_on_change
+
+            connection.start(KIT, reload_on_change(pi, catalog))
+
+    def stop_at_breakpoint(self, *_: object, **__: object) -> None:
+        """What `breakpoint()` does in the host."""
+        from piplug._host.debugger import stop_at
+
+        if self._sessions:
+            stop_at(sys._getframe(1), self._sessions[max(self._sessions)].connection)
+        else:
+            print("breakpoint() is passed over while Pi loads a plugin. `piplug doctor` stops there.")
 
     async def close(self, session: int) -> None:
         if opened := self._sessions.pop(session, None):
@@ -200,6 +220,7 @@ class Server(Requests):
         self, session: int, *, plugin: str, name: str, rows: list[RowRequest]
     ) -> list[DrawnRow | FailedRow]:
         pi = self._enter(session, plugin)
+        running_plugin.set(plugin)
         return [_draw_stored(pi, self._plugin(session, plugin), row) for row in rows]
 
     async def redraw(self, session: int, *, plugin: str, name: str, width: int) -> Drawing:
@@ -220,6 +241,7 @@ class Server(Requests):
 
     def _enter(self, session: int, plugin: str, child_id: str | None = None) -> Session:
         """The `pi` for the request that is being served, which from now on ends with the session."""
+        running_plugin.set(plugin)
         connection = self._sessions[session].connection
         if task := asyncio.current_task():
             connection.own(task)

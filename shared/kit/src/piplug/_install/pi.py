@@ -10,6 +10,7 @@ from piplug._install.cache import cache_dir, installed_node, new_enough, path_wi
 
 PACKAGE = "@earendil-works/pi-coding-agent"
 PINNED = "1.11.0"
+NO_PI = f"No working Pi is on PATH. With Node 22.19 or newer, run `npm install -g {PACKAGE}`."
 
 
 @dataclass(frozen=True)

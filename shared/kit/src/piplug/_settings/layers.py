@@ -112,7 +112,7 @@ class Settings(Generic[S]):
         for name, value in changes.items():
             setters = [it for it in layers if name in it.values.model_fields_set]
             if setters and getattr(setters[-1].values, name) != value:
-                key = f"{self.section}.{self._keys[name]}"
+                key = f"{self.section}.{self._keys.get(name, name)}"
                 await pi.ui.notify(f"Saved, but {setters[-1].source} sets {key}. Remove it there.", "warning")
                 return False
         return True
@@ -142,19 +142,19 @@ class Settings(Generic[S]):
 
     def _put(self, section: Json, name: str, value: object, scope: FileScope) -> bool:
         """Returns whether the value holds a secret."""
-        if name not in self._keys:
+        if name not in self._keys and self.model.model_config.get("extra") != "allow":
             raise SettingsError(f"{self.section} has no setting called {name}.")
-        key = self._keys[name]
+        key = self._keys.get(name, name)
         if key != name:
             section.pop(name, None)
         if value is None:
             section.pop(key, None)
             return False
-        if scope == "project" and self._global_only(name):
+        if scope == "project" and name in self._keys and self._global_only(name):
             raise SettingsError(f"A project cannot set {self.section}.{key}.")
         section[key] = revealed(value)
         try:
-            secrets = set(secrets_in(getattr(self._validate({name: section[key]}), name)))
+            secrets = set(secrets_in(dict(self._validate({name: section[key]}))[name]))
         except ValidationError as error:
             raise SettingsError(f"{self.section}.{explain(error)}.") from None
         if any(mask in secret for mask in MASKS for secret in secrets):

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO, ParamSpec, Self
 from piplug._base.data import Json, jsonable
 from piplug._base.errors import PiError
 from piplug._base.failures import describe_failure
+from piplug._base.log import StampedLines
 from piplug._wire.coding import wire_fields, wire_name
 
 P = ParamSpec("P")
@@ -49,7 +50,7 @@ class Channel:
         channel = cls(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
-        sys.stdout = sys.stderr
+        sys.stdout = sys.stderr = StampedLines(2)
         channel._outgoing.write(b"\n")  # ends whatever a .pth file printed before this
         return channel
 
@@ -81,7 +82,7 @@ class Channel:
             self._listeners[number] = on_part
         return answer
 
-    def post(self, session: int, operation: Callable[P, None], /, *_: P.args, **fields: P.kwargs) -> None:
+    def post(self, session: int, operation: Callable[P, object], /, *_: P.args, **fields: P.kwargs) -> None:
         """A request that wants no answer. Safe from any thread."""
         self._send({"op": wire_name(operation.__name__), "session": session, "args": wire_fields(fields)})
 

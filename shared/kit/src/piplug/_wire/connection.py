@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, ParamSpec, TypeVar, cast, get_args
 
 from piplug._base.failures import describe_failure
+from piplug._base.log import running_plugin
 from piplug._base.setup import Setup
 from piplug._wire.channel import Channel
 from piplug._wire.coding import reader, wire_fields, wire_name
@@ -58,6 +59,7 @@ class Connection:
         """Run `work` until it or the session ends, and tell the user if it fails."""
 
         async def guarded() -> None:
+            running_plugin.set(plugin)
             try:
                 await work
             except (Exception, SystemExit) as error:

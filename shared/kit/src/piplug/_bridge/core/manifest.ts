@@ -56,7 +56,7 @@ export function stampOf(manifest: Manifest): string {
 export const isFresh = (it: Stamped) => it.stamp === stampOf(it.manifest);
 
 function cacheFile(place: Place): string {
-  const key = digest([FORMAT, place.python, place.project, process.env.PIPLUG_PLUGINS]);
+  const key = digest([FORMAT, place.python, place.project, process.env.PIPLUG_PLUGINS, process.env.PIPLUG_EXTENSIONS]);
   return join(ownDir(place), "manifests", `${key}.json`);
 }
 

@@ -91,7 +91,7 @@ export class Session {
     this.start = event;
     this.dialogs.watch(pi);
     this.adopt(manifest);
-    if (!manifest.plugins.length) return void shared.host?.stop();
+    if (manifest.plugins.every((it) => it.onDemand)) return void shared.host?.stop();
     watchSession(ctx);
     const notice = compatibilityNotice(pi, ctx);
     if (notice && notice !== shared.lastNotice) this.notices.tell(notice, "warning");

@@ -101,6 +101,8 @@ class PluginEntry(TypedDict):
 
     name: str
     failure: NotRequired[str]
+    onDemand: NotRequired[bool]
+    """Python need not run for it until one of its commands is used."""
     commands: list[CommandEntry]
     tools: list[ToolEntry]
     wrappers: NotRequired[list[WrapperEntry]]
