@@ -460,6 +460,7 @@ plugin = Plugin("tidy")
 @plugin.command
 async def tidy(pi):
     await refusal(pi, "bash", command="touch nothing")
+    await pi.call_tool("bash", command="touch called")
     async with changing_files(pi, "Tidy up"):
         (pi.cwd / "app.py").unlink()
 
@@ -489,7 +490,11 @@ def test_any_tool_a_script_a_plugin_and_an_aborted_command_from_a_subfolder(pi):
     rpc.prompt("/tidy")
     repository.write({"mine": "mine"})
     runs(pi, rpc, "touch four")
-    for shown in "four (deleted)", "app.py (created)", "5 files: checked, one, three, two, ../stamped":
+    for shown in (
+        "four (deleted)",
+        "app.py (created)",
+        "6 files: called, checked, one, three, two, ../stamped",
+    ):
         answer(rpc, "yes", "/undo", shown)
     assert repository.files().keys() - start.keys() == {"mine"}
     assert not (pi.agent_dir / "undo").exists()

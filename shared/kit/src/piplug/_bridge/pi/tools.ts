@@ -99,20 +99,23 @@ export async function callOutsideReply(
   const { runner } = binding;
   const tool = agentFor(ctx, "calling").getToolDefinition(toolName) as ToolDefinition;
   const call = { toolName, toolCallId, source: "call_tool" };
+  let durationMs: number | undefined; // as in Pi, a call that never ran has none
   const run = async (): Promise<Result> => {
     const event = { type: "tool_call", ...call, input: checkedInput(tool, given) } as ToolCallEvent;
     const verdict = await binding.judge(event);
     if (verdict?.block) return failed(verdict.reason ?? "An extension refused it.");
     signal.throwIfAborted();
+    const began = performance.now();
     const ran = await tool
       .execute(call.toolCallId, event.input, signal, undefined, runner.createToolContext(call.toolCallId, signal))
       .catch((error: Error) => failed(error.message));
+    durationMs = performance.now() - began;
     const result = { ...event, ...ran, type: "tool_result", isError: ran.isError === true };
     return { ...ran, ...(await runner.emitToolResult(result as ToolResultEvent)) } as Result;
   };
   await runner.emit({ type: "tool_execution_start", ...call, args: given });
   const result = await run().catch((error: Error) => failed(error.message));
-  await runner.emit({ type: "tool_execution_end", ...call, result, isError: result.isError === true });
+  await runner.emit({ type: "tool_execution_end", ...call, result, isError: result.isError === true, durationMs });
   return result;
 }
 
