@@ -172,7 +172,9 @@ Feature: undo
     When I enter "/diff"
     Then the screen shows "+echo two"
     When I close it
-    And I enter "/local-history"
+    Then typing "/undo except extra.txt r" offers "except extra.txt run.sh"
+    And typing "/rewind 1 c" offers "1 conversation"
+    When I enter "/local-history"
     Then the screen shows "Local history"
     When I press "enter"
     And I choose "Choose files…"

@@ -419,6 +419,16 @@ def close(terminal):
     terminal.wait_gone("changed by")
 
 
+@then(parsers.parse('typing "{typed}" offers "{offer}"'))
+def offers(terminal, typed, offer):
+    terminal.type(typed)
+    terminal.wait_for(lambda: terminal.editor == typed and offer.removeprefix("except ") in terminal.screen)
+    terminal.press("tab")
+    terminal.wait_for(lambda: terminal.editor.strip().endswith(offer))
+    terminal.press("ctrl+u")
+    terminal.wait_for(lambda: not terminal.editor.strip())
+
+
 @when(parsers.parse('I choose "{label}"'))
 def choose(terminal, label):
     def selected():

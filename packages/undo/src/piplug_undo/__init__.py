@@ -56,6 +56,15 @@ async def undo_some(pi: Session, args: str) -> None:
     await undo_except(pi, args)
 
 
+@undo_some.completer
+async def files_of_last_turn(pi: Session, typed: str) -> list[str]:
+    from piplug_undo import order
+
+    project, (named, space, _) = await project_of(pi), typed.rpartition(" ")
+    turns = order.next_to_undo(await project.turns(), pi.id, {it.id for it in await pi.prompts()})
+    return [f"{named}{space}{shlex.quote(it)}" for it in project.files(turns) if it not in named.split()]
+
+
 @undo.subcommand
 async def forget(pi: Session) -> None:
     """Erase this project's history."""
@@ -85,6 +94,12 @@ async def rewind(pi: Session, args: str) -> None:
 
     if record := await rewinding.rewind(pi, await project_of(pi), args, tell):
         await rewound.show(pi, record)  # Pi resumes at the last entry, so this also makes the move last
+
+
+@rewind.completer
+async def rewind_parts(pi: Session, typed: str) -> list[str]:
+    number, space, _ = typed.partition(" ")
+    return [f"{number} {it}" for it in ("both", "files", "conversation") if space and number.isdecimal()]
 
 
 @plugin.command
