@@ -93,7 +93,7 @@ async def todo(
 
 @plugin.hook(enabled=False)
 async def finishing(pi: Session, event: AgentBeforeSettle) -> KeepGoing | None:
-    if event.outcome != "completed" or pi.background.busy or not settings.get(pi).remind:
+    if event.outcome != "completed" or event.continues or pi.background.busy or not settings.get(pi).remind:
         return None
     asked = await pi.history(last=1, roles=["user"])
     since = await pi.history(last=_LOOK_BACK, after=asked[0].id if asked else None, roles=["assistant"])

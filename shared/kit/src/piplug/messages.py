@@ -1,5 +1,6 @@
 """The messages and entries of a Pi session."""
 
+import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -107,6 +108,10 @@ class Usage(Data):
         return Usage.model_validate(total | given | {"cost": kinds | given["cost"]})
 
 
+_QUESTION = re.compile(r"[?\uff1f\u061f][\s*_`\"')]*$")
+_OPTION = re.compile(r"\s*(?:[-*+•]|\**\w[.)])\**\s")
+
+
 class _WithContent(Data):
     content: str | Sequence[TextPart | ImagePart | ThinkingPart | CallPart]
 
@@ -116,6 +121,16 @@ class _WithContent(Data):
         if isinstance(self.content, str):
             return self.content
         return "\n".join(part.text for part in self.content if isinstance(part, TextPart))
+
+    @property
+    def is_question(self) -> bool:
+        """Whether the text ends in a question, or in a question and a list of answers to choose from."""
+        for line in reversed(self.text.strip().splitlines()):
+            if _QUESTION.search(line):
+                return True
+            if line.strip() and not _OPTION.match(line):
+                return False
+        return False
 
 
 class UserMessage(_WithContent):

@@ -93,6 +93,8 @@ export interface Operations {
   steerChild: { args: { id: string; text: string; deliverAs: Delivery }; result: boolean; part: never };
   abortChild: { args: { id: string }; result: void; part: never };
   watchChild: { args: { id: string; omit: Record<string, string[]> }; result: void; part: Record<string, unknown> };
+  followReplies: { args: Record<never, never>; result: void; part: ReplyPiece };
+  cutReply: { args: { child: string | null; reply: number; keep: number; note: string }; result: boolean; part: never };
   closeChild: { args: { id: string }; result: boolean; part: never };
   gatedCall: { args: { child: string | null; tool: string; input: Record<string, unknown>; cwd: string; mark: string | null }; result: GatedResult; part: never };
   permitShell: { args: { id: string; child: string | null; cwd: string; command: string }; result: Permitted; part: never };
@@ -564,6 +566,13 @@ export interface ProviderEntry {
   keyVariable: string | null;
   hasLogin: boolean;
   models: ModelEntry[];
+}
+
+export interface ReplyPiece {
+  child: string | null;
+  reply: number;
+  kind: "text" | "thinking";
+  text: string;
 }
 
 export interface RequestLimits {

@@ -3,6 +3,7 @@
 from piplug._wire.protocol.records import Outcome
 from piplug.agents._calls import ShellResult, refusal, shell
 from piplug.agents._child import Child, children, spawn
+from piplug.agents._replies import ReplyText, follow_replies
 from piplug.agents._shells import (
     RunningBash,
     ShellPermit,
@@ -16,10 +17,12 @@ from piplug.agents._trust import project_trusted
 __all__ = [
     "Child",
     "Outcome",
+    "ReplyText",
     "RunningBash",
     "ShellPermit",
     "ShellResult",
     "children",
+    "follow_replies",
     "permit_shell",
     "project_trusted",
     "refusal",

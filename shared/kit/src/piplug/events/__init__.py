@@ -279,6 +279,8 @@ class _Boundary(Event):
     answers = (KeepGoing, AddEntries)
     bulky = ("context",)
     outcome: Literal["completed", "aborted", "error"]
+    continues: bool = Field(False, alias="continue")
+    """Whether an earlier hook has already made the model go on."""
     context: dict[str, Any] | None = None
 
 

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { childOf } from "../pi/internals.ts";
+import { childOf, signalFor } from "../pi/internals.ts";
 import { addSection } from "../pi/sections.ts";
 import type { HookEntry, PluginEntry } from "../protocol.gen.ts";
 import type { Connection } from "./connection.ts";
@@ -231,7 +231,7 @@ export class Hooks {
 }
 
 const origin = (event: Event, ctx: ExtensionContext): Delivery => ({
-  signal: (event.signal as AbortSignal | undefined) ?? ctx.signal,
+  signal: signalFor(event, ctx),
   child: childOf(ctx),
 });
 

@@ -5,6 +5,7 @@ import type { Parts } from "../core/session.ts";
 import type { Args, Emit, Handlers } from "../core/wire.ts";
 import { Binding } from "../pi/binding.ts";
 import { Child } from "../pi/child.ts";
+import type { Following } from "../pi/following.ts";
 import type { Message } from "../protocol.gen.ts";
 import { bookUsage } from "./models.ts";
 
@@ -20,6 +21,7 @@ export class Children {
 
   constructor(
     private readonly parts: Pick<Parts, "pi" | "ctx" | "ended" | "notices" | "dialogs" | "hooks" | "connection">,
+    private readonly following: Pick<Following, "addChild">,
   ) {}
 
   get messages(): Message[][] {
@@ -88,6 +90,7 @@ export class Children {
       onShell: (pid) => this.reportShell(plan.id, pid),
       onUsage: (spent) => bookUsage(parts, { ...spent, kind: plan.plugin, note: plan.name }),
     });
+    this.following.addChild(plan.id, child.agent, closing.signal);
     this.all.set(plan.id, { child, hooks, closing });
     if (cancelled.aborted || parts.ended.aborted) await this.close(plan.id);
     return child.describe();

@@ -2,6 +2,7 @@
 import { shared } from "../core/host.ts";
 import type { Parts, Services } from "../core/session.ts";
 import type { Handlers } from "../core/wire.ts";
+import { Following } from "../pi/following.ts";
 import { showTitlesInTree } from "../pi/tree.ts";
 import { Trust } from "../pi/trust.ts";
 import { Background } from "./background.ts";
@@ -27,7 +28,8 @@ function providers(): typeof import("./providers.ts") {
 export function startServices(parts: Parts): Services {
   const { ctx, hooks } = parts;
   const ui = new UI(parts);
-  const children = new Children(parts);
+  const following = new Following(ctx);
+  const children = new Children(parts, following);
   const background = new Background(parts);
   const tools = new Tools(parts, (mark, pid) => children.reportShell(mark, pid));
   const trust = new Trust(ctx);
@@ -43,6 +45,8 @@ export function startServices(parts: Parts): Services {
     ...contextHandlers((child) => (child ? children.contextOf(child) : ctx)),
     ...modelHandlers(parts, images),
     ...children.handlers(),
+    followReplies: (_, cancelled, emit) => following.follow(emit, cancelled),
+    cutReply: ({ child, reply, keep, note }) => following.cut(child, reply, keep, note),
     ...shellHandlers(parts, (...args) => children.binding(...args)),
     ...ui.handlers(),
     ...tools.handlers(),

@@ -68,7 +68,7 @@ export class Child {
   private constructor(
     private readonly id: string,
     readonly rules: Rules,
-    private readonly agent: AgentSession,
+    readonly agent: AgentSession,
   ) {}
 
   static async start(ctx: ExtensionContext, plan: Plan): Promise<Child> {

@@ -58,6 +58,8 @@ const FEATURES = {
     ],
     exports: ["ai.getPromptCacheTtlMs"],
   },
+  cutting: { for: "following replies", agent: ["subscribe", "agent.streamFunction", "agent.signal"] },
+  stopping: { for: "stopping a hook at the end of a run", agent: ["abort"] },
   compacting: { for: "compacting from a plugin", agent: ["compact"] },
   requests: { for: "checking how a request ends", agent: ["agent.transformContext", "dispose"] },
   attachments: { for: "images with commands", agent: ["prompt"] },
@@ -445,6 +447,26 @@ export const holdPrompts = (until: () => Promise<void>) => void Reflect.set(glob
 export function lastReplyFailed(ctx: ExtensionContext): boolean {
   const last = agentFor(ctx, "holding").messages.findLast((it) => it.role === "assistant");
   return last?.stopReason === "error" || last?.stopReason === "aborted";
+}
+
+const STOP = Symbol.for("piplug.stop");
+
+/** What Escape raises for a hook on `event`. Before a run settles Pi gives no signal, and waits for the hook. */
+export function signalFor(event: { type?: unknown; signal?: unknown }, ctx: ExtensionContext): AbortSignal | undefined {
+  const given = (event.signal as AbortSignal | undefined) ?? ctx.signal;
+  if (given || event.type !== "agent_before_settle" || !works("stopping", ctx)) return given;
+  const session = agentFor(ctx, "stopping");
+  if (!(STOP in session)) {
+    const { abort } = session;
+    session.abort = () => {
+      const aborted = abort.call(session);
+      Reflect.get(session, STOP).abort();
+      return aborted;
+    };
+  }
+  const stop = new AbortController();
+  Reflect.set(session, STOP, stop);
+  return stop.signal;
 }
 
 /** Wraps the session's own methods, once however often the bridge is loaded for it. */

@@ -182,6 +182,13 @@ class StartedChild(TypedDict):
     model: str
 
 
+class ReplyPiece(TypedDict):
+    child: str | None
+    reply: int
+    kind: Literal["text", "thinking"]
+    text: str
+
+
 class GatedResult(TypedDict, total=False):
     """Either a `refusal` or, if a command ran, `ok` and `output`."""
 
