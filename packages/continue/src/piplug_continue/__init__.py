@@ -1,4 +1,4 @@
-"""Snippet commands, and a `continue` that picks up an interrupted run."""
+"""Snippet commands, a `continue` that picks up an interrupted run, and a queue of prompts."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,15 +7,19 @@ from piplug import Command, Plugin, Session, Setup
 from piplug.events import Handled, Input, ReplaceInput
 from piplug_continue import prompts, resume
 from piplug_continue.loading import load_snippets
+from piplug_continue.queue_command import queue_command
+from piplug_continue.sending import Sender
 from piplug_continue.settings import ContinueSettings
 from piplug_continue.snippets import Snippet, split_send_marker
 
 plugin = Plugin("continue")
 settings = plugin.settings(ContinueSettings)
+queue = queue_command(Sender(plugin))
 
 
 @plugin.commands
 def snippet_commands(setup: Setup) -> Iterator[Command]:
+    yield queue  # first, so that a snippet of that name takes its place
     for name, snippet in load_snippets(settings.layers(setup), setup).items():
         if name == "continue":
             yield Command(
