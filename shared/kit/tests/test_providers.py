@@ -58,6 +58,15 @@ async def one(pi, request):
 
 @local.model("plain")
 def plain_def(pi, request):
+    if request.prompt == "endless":
+        try:
+            while True:
+                yield "x"
+        finally:
+            (pi.cwd / "closed").touch()
+    if request.prompt == "crash":
+        yield "before"
+        raise KeyError("in a thread")
     yield "first"
     yield " yes" if pi.ui.confirm("Go on?") else " no"
 """
@@ -109,6 +118,12 @@ def test_a_generator_is_a_model_from_the_start(pi, plugin):
     dialog.answer(True)
     rpc.wait_settled()
     assert last_reply(rpc)["content"][0]["text"] == "first yes"
+    assert "in a thread" in reply_to(rpc, "crash")
+    assert last_reply(rpc)["content"][0]["text"] == "before"
+    rpc.prompt("endless", wait=False)
+    rpc.wait_for("message_update")
+    rpc.abort()
+    rpc.wait_until((pi.project / "closed").exists)
     assert pi.model.requests == []
 
 
@@ -244,6 +259,31 @@ def test_other_extensions_servers_keep_their_tokens(pi, plugin):
     rpc.prompt("/add")
     told = rpc.wait_until(lambda: [it for it in rpc.notices if "extensionPath" in it])
     assert [sorted(server) for server in json.loads(told[0])] == [["extensionPath", "name"]]
+
+
+def test_the_users_provider_keeps_its_credentials_and_python_never_sees_them(pi, plugin):
+    file = pi.agent_dir / "models.json"
+    config = json.loads(file.read_text())
+    config["providers"]["scripted"] |= {"apiKey": "users-key", "headers": {"X-Gateway-Token": "users-token"}}
+    file.write_text(json.dumps(config))
+    sign = """
+@plugin.hook
+async def sign(pi, event: BeforeProviderHeaders) -> None:
+    await pi.ui.notify(event.headers["X-Gateway-Token"])
+    event.headers["X-Team"] = "blue"
+"""
+    plugin(MODELS.replace('"local"', '"scripted"') + sign)
+    rpc = pi.rpc()
+    rpc.prompt("hi")
+    sent = {name.lower(): value for name, value in pi.model.requests[-1].headers.items()}
+    assert [sent[it] for it in ("authorization", "x-gateway-token", "x-team")] == [
+        "Bearer users-key",
+        "users-token",
+        "blue",
+    ]
+    assert rpc.notices == ["<hidden by piplug>"]
+    rpc.send("set_model", provider="scripted", modelId="one")
+    assert "true, null]" in reply_to(rpc, "describe")
 
 
 def test_mistakes_are_refused_on_loading():

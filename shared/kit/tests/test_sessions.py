@@ -178,6 +178,7 @@ def test_settings_usage_scoped_models_and_held_messages(pi):
         ["reasoning", "high"],
     ]
     assert py(rpc, "await pi.has_pending_messages()") is False
+    assert py(rpc, "'piplug.providers' in sys.modules") is False
     assert "read" in py(rpc, "(await pi.prompt_parts()).tools")
     py(rpc, "await pi.add_usage('own/model', Usage(input=7, cost=Cost(total=0.5)))")
     assert py(rpc, "[(totals := await pi.totals()).input, totals.cost]") == [7, 0.5]

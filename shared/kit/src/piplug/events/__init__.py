@@ -410,7 +410,7 @@ class BeforeProviderRequest(Event):
 
 
 class BeforeProviderHeaders(Event):
-    """Edit `headers` in place; None removes one."""
+    """Edit `headers` in place; None removes one. Values that may be credentials are hidden."""
 
     editable = "headers"
     headers: dict[str, str | None]

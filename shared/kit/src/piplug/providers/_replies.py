@@ -4,11 +4,11 @@ import asyncio
 import inspect
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Generator, Mapping
 from contextlib import aclosing, closing
 from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from typing import Any, Never
 
 from pydantic import Field, SecretStr
 
@@ -22,6 +22,7 @@ from piplug._wire import protocol
 from piplug.messages import Message, Usage, UserMessage
 
 _LONGEST_HOLD = 0.005
+_MOST_AHEAD = 10_000
 
 
 class ToolSpec(Data):
@@ -143,6 +144,36 @@ def _for_pi(piece: object) -> Json:
     raise PluginError(f"A model yields str, Thinking, Call, Usage or Truncated, not {type(piece).__name__}.")
 
 
+async def _from_thread(pi: Session, pieces: Generator[object, Never, object]) -> AsyncGenerator[object, None]:
+    """The thread runs ahead, and wakes the event loop only when that has taken all the pieces."""
+    loop, arrived = asyncio.get_running_loop(), asyncio.Event()
+    ready: deque[object] = deque()
+
+    def drain() -> None:
+        with closing(pieces):
+            for piece in pieces:
+                if pi.cancelled:
+                    return
+                ready.append(piece)
+                if len(ready) == 1:
+                    loop.call_soon_threadsafe(arrived.set)
+                elif len(ready) > _MOST_AHEAD:
+                    on_loop(arrived.set)
+
+    draining = asyncio.create_task(invoke(drain))
+    draining.add_done_callback(lambda _: arrived.set())
+    try:
+        while ready or not draining.done():
+            if ready:
+                yield ready.popleft()
+            else:
+                await arrived.wait()
+                arrived.clear()
+        draining.result()
+    finally:
+        draining.cancel()
+
+
 async def stream_reply(pi: Session, reply: Handler, request: Request, stream: str) -> None:
     """Run the generator to its end. A plain one gets a thread, as other handlers do."""
     connection = pi._connection
@@ -152,21 +183,10 @@ async def stream_reply(pi: Session, reply: Handler, request: Request, stream: st
         )
     )
 
-    def send_now(piece: object) -> None:
-        sender.add(piece)
-        sender.flush()
-
-    def drain() -> None:
-        with closing(reply(pi, request)) as pieces:
-            for piece in pieces:
-                on_loop(partial(send_now, piece))
-
-    if inspect.isgeneratorfunction(reply):
-        await invoke(drain)
-        return
+    pieces = reply(pi, request)
     try:
-        async with aclosing(reply(pi, request)) as pieces:
-            async for piece in pieces:
+        async with aclosing(_from_thread(pi, pieces) if inspect.isgenerator(pieces) else pieces) as source:
+            async for piece in source:
                 if sender.add(piece):
                     sender.flush()
                     await asyncio.sleep(0)  # a generator that never awaits could not be cancelled

@@ -206,7 +206,7 @@ export class Hooks {
         signal,
         timeout: hook.awaited ? hook.timeout : null,
       });
-      if (reply.edit) replaceContent(event[reply.edit[0]] as Event, reply.edit[1]);
+      if (reply.edit) applyEdit(event, ...reply.edit);
       if (hook.event === "input" && event.source !== "extension" && !ctx.hasUI) await runs.finish();
       if (reply.lent) return { operations: this.uses.shell(hook.plugin, reply.lent) };
       return (reply.answer as object | undefined) ?? noAnswer;
@@ -235,6 +235,8 @@ const origin = (event: Event, ctx: ExtensionContext): Delivery => ({
   child: childOf(ctx),
 });
 
+const WITH_CREDENTIALS = ["model_select", "before_provider_headers", "mcp_servers_change"];
+const credentials = (): typeof import("../pi/credentials.ts") => require("../pi/credentials.ts");
 const isGate = (hook: HookEntry) => hook.event === "tool_call" && hook.awaited;
 
 const suits = (hook: OwnedHook, ctx: ExtensionContext) =>
@@ -267,11 +269,7 @@ export function describe({ provider, id, name, reasoning, input, cost, contextWi
 }
 
 function forPython(event: Event): Event {
-  if (event.type === "model_select") {
-    const { model, previousModel } = event as { model: Model<Api>; previousModel?: Model<Api> };
-    return { ...event, model: describe(model), previousModel: previousModel && describe(previousModel) };
-  }
-  if (Array.isArray(event.servers)) return { ...event, servers: event.servers.map((it) => without(it, ["config"])) };
+  if (WITH_CREDENTIALS.includes(String(event.type))) return credentials().hide(event, describe);
   const meant = event.args && shared.tools?.get(String(event.toolName))?.meant?.(event.args);
   return meant ? { ...event, args: meant } : event;
 }
@@ -291,7 +289,9 @@ function withoutPath(value: Event, [head, ...rest]: string[]): Event {
 }
 
 /** Pi holds on to the object, so it has to change in place. */
-function replaceContent(target: Event, content: object): void {
+function applyEdit(event: Event, field: string, edited: Event): void {
+  const target = event[field] as Event;
+  const content = field === "headers" ? credentials().reveal(edited, target) : edited;
   for (const key of Object.keys(target)) if (!(key in content)) delete target[key];
   Object.assign(target, content);
 }

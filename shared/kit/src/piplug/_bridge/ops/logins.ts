@@ -26,7 +26,9 @@ export class Logins {
 
   get auth(): ProviderAuth {
     const { keyVariable, hasLogin, name } = this.entry;
-    if (!keyVariable && !hasLogin) return { apiKey: { name, resolve: async () => ({ auth: { apiKey: NO_KEY } }) } };
+    // The user's models.json may add models, and their key, under the same id.
+    const asGiven: ApiKeyAuth["resolve"] = async ({ credential }) => ({ auth: { apiKey: credential?.key || NO_KEY } });
+    if (!keyVariable && !hasLogin) return { apiKey: { name, resolve: asGiven } };
     return { apiKey: keyVariable ? this.byKey(keyVariable) : undefined, oauth: hasLogin ? this.byLogin() : undefined };
   }
 
