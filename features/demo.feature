@@ -11,6 +11,20 @@ Feature: The demo
     When I enter "use sudo"
     Then the screen shows "The tool answered: No sudo here."
 
+  Scenario: Picking a tour on a small screen
+    Given the demo is open in a terminal of 80 by 24
+    Then the screen shows "/tour has a tour of each feature"
+    And the screen shows "piplug demo."
+    When I enter "/tour"
+    Then the screen shows "Which tour?"
+    When I type "presets"
+    Then the screen shows "→ presets"
+    When I press "enter"
+    Then the screen shows "Type these in turn."
+    When I enter "/preset deep"
+    Then the screen shows "Preset deep:"
+    And the screen shows "Type these in turn."
+
   Scenario: Interrupting the model, and leaving
     Given the demo is open in a terminal 50 columns wide
     Then the screen shows "tell a long story: Escape interrupts it"

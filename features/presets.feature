@@ -14,6 +14,17 @@ Feature: presets
       """
     And the settings file is noted
 
+  Scenario: Saving the current choice
+    Given Pi is running with "--model scripted/reasoning --thinking medium"
+    When I send "/preset save Daily work"
+    Then the last notice is "Saved the preset Daily work: scripted/reasoning · medium"
+    When I save it as "FAST" and agree to replace that
+    And Pi is restarted
+    And I send "/preset fast"
+    Then the last notice is "Preset fast: scripted/reasoning · thinking medium"
+    When I send "/preset save"
+    Then one notice says "Give it a name"
+
   Scenario: By name and from a menu
     Given a gateway that has a model called "elsewhere/text"
     And Pi is running

@@ -18,15 +18,20 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-
 scenarios("demo.feature")
 
 
-@given(parsers.parse("the demo is open in a terminal {columns:d} columns wide"), target_fixture="terminal")
-def open_demo(columns, tmp_path, pi_command):
+@given(
+    parsers.re(r"the demo is open in a terminal (?:of )?(?P<columns>\d+) (?:columns wide|by (?P<rows>\d+))"),
+    target_fixture="terminal",
+)
+def open_demo(columns, rows, tmp_path, pi_command):
     places = {name: tmp_path / name for name in ("HOME", "TMPDIR")}
     for place in places.values():
         place.mkdir()
     env = {**os.environ, **{name: str(place) for name, place in places.items()}}
     env["PIPLUG_CACHE_DIR"] = str(cache_dir())
     command = [str(Path(sysconfig.get_path("scripts"), "piplug")), "demo"]
-    with closing(Terminal(command, places["HOME"], env, columns=columns, rows=300)) as terminal:
+    with closing(
+        Terminal(command, places["HOME"], env, columns=int(columns), rows=int(rows or 100))
+    ) as terminal:
         terminal.wait_for("piplug demo.")
         yield terminal
 

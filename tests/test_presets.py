@@ -31,6 +31,13 @@ def choose(rpc, name):
     rpc.wait_settled()
 
 
+@when(parsers.parse('I save it as "{name}" and agree to replace that'))
+def replace(rpc, name):
+    rpc.prompt(f"/preset save {name}", wait=False)
+    rpc.dialog().answer(True)
+    rpc.wait_settled()
+
+
 @then("the settings file is unchanged")
 def unchanged(pi, scene):
     assert saved(pi) == scene.settings

@@ -6,7 +6,7 @@ from piplug import Completion, Plugin, PluginError, Session
 from piplug.events import Handled, Input, SessionStart, SessionTree
 from piplug_presets.rules import ActiveRules
 from piplug_presets.settings import Presets
-from piplug_presets.switcher import NUMBERED, Switcher
+from piplug_presets.switcher import NONE, NUMBERED, Switcher
 
 plugin = Plugin("presets")
 settings = plugin.settings(Presets)
@@ -22,10 +22,20 @@ async def preset(pi: Session, args: str) -> None:
         await switcher.get(pi).use(pi, name)
 
 
+@preset.subcommand
+async def save(pi: Session, args: str) -> None:
+    """Keep the current model and thinking level under a name."""
+    await switcher.get(pi).save(pi, args)
+
+
 @preset.completer
 def preset_names(pi: Session, typed: str) -> list[Completion]:
-    presets = settings.get(pi).by_name.items()
-    return [Completion(name, str(it)) for name, it in presets if typed.strip().casefold() in name.casefold()]
+    offers = {name: str(it) for name, it in settings.get(pi).by_name.items()}
+    if active_rules.get(pi).name:
+        offers.setdefault(NONE, "every tool, and no instructions")
+    return [
+        Completion(name, it) for name, it in offers.items() if typed.strip().casefold() in name.casefold()
+    ]
 
 
 @plugin.shortcut("alt+.")

@@ -74,4 +74,6 @@ class Presets(BaseModel):
     def required(self) -> dict[str, Preset]:
         if presets := self.by_name:
             return presets
-        raise PluginError(f"There are no presets. Add to Pi's settings.json: {EXAMPLE}")
+        raise PluginError(
+            f"There are no presets. Use /preset save NAME, or add to Pi's settings.json: {EXAMPLE}"
+        )

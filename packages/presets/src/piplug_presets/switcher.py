@@ -10,7 +10,7 @@ from piplug_presets.rules import ActiveRules, Rules, rules_of
 from piplug_presets.settings import Preset, Presets
 
 NUMBERED = 5
-NONE = "none"
+NONE, SAVE = "none", "save"
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,38 @@ class Switcher:
                 outcome = await self._apply(pi, name, presets[name])
             if not quietly:
                 await pi.ui.notify(outcome)
+
+    async def save(self, pi: Session, typed: str) -> None:
+        """The tools and instructions that are in force go with it."""
+        presets = self.settings.get(pi).by_name
+        known = {name.casefold(): name for name in presets}
+        name = one_line(typed)
+        if (own := f"{SAVE} {name}".strip()).casefold() in known:  # a preset's name may start with the word
+            await self.use(pi, own)
+            return
+        if not name or name.casefold() in (NONE, SAVE):
+            raise PluginError(f"Give it a name other than {NONE} or {SAVE}, as in /preset save deep")
+        name = known.get(name.casefold(), name)
+        here, rules = Position(await pi.model(), await pi.thinking()), self.rules.get(pi)
+        if here.model is None:
+            raise PluginError("There is no model to save. Choose one with /model.")
+        if name in presets and not await pi.ui.confirm(f"Replace the preset {name}?", str(presets[name])):
+            raise PluginError(f"The preset {name} is kept. Choose another name.")
+        entry: dict[str, object] = {
+            "provider": here.model.provider,
+            "model": here.model.id,
+            "thinkingLevel": here.thinking,
+        }
+        limits = {"tools": list(rules.tools), "instructions": rules.instructions}
+        # Files merge key by key, so what presets.json has under this name must be overridden.
+        old = dict(presets.get(name, ()))
+        entry |= {key: value or None for key, value in limits.items() if value or old.get(key)}
+        await self.settings.save(pi, **{name: entry})
+        self._last = name, here
+        if (saved := self.settings.get(pi).by_name.get(name)) == Preset.model_validate(entry):
+            await pi.ui.notify(f"Saved the preset {name}: {saved}")
+        else:
+            await pi.ui.notify(f"Saved, but this project's settings change the preset {name}.", "warning")
 
     async def use_number(self, pi: Session, number: int) -> None:
         names = list(self.settings.get(pi).required())

@@ -2,12 +2,12 @@
 
 import asyncio
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel
 
-from piplug import PinnedText, Plugin, PluginError, Session, ToolOutput
+from piplug import Completion, PinnedText, Plugin, PluginError, Session, ToolOutput
 from piplug.events import (
     AgentBeforeSettle,
     AgentSettled,
@@ -17,7 +17,7 @@ from piplug.events import (
 )
 from piplug.views import as_text
 from piplug_todo import views
-from piplug_todo.items import MAX_ITEMS, Todos
+from piplug_todo.items import MAX_ITEMS, Item, Todos
 from piplug_todo.prompts import COMPACTED, EDITED, FILLED, REMINDER, note
 from piplug_todo.settings import TodoSettings
 from piplug_todo.stopping import stopped_short
@@ -152,10 +152,28 @@ async def drop_items(pi: Session, args: str) -> None:
     await edit(pi, lambda it: it.changed(drop=numbers(args)))
 
 
+@finish_items.completer
+async def unfinished_numbers(pi: Session, typed: str) -> list[Completion]:
+    return offer((await current(pi)).unfinished, typed)
+
+
+@drop_items.completer
+async def all_numbers(pi: Session, typed: str) -> list[Completion]:
+    return offer((await current(pi)).items, typed)
+
+
 @todos.subcommand
 async def clear(pi: Session) -> None:
     """Empty the list."""
     await edit(pi, lambda _: Todos())
+
+
+def offer(items: Iterable[Item], typed: str) -> list[Completion]:
+    """A word of an item's text completes to its number."""
+    before, space, word = typed.casefold().rpartition(" ")
+    found = [it for it in items if word in (str(it.id) if word.isdecimal() else it.text.casefold())]
+    left = [it for it in found if str(it.id) not in before.split()]
+    return [Completion(f"{before}{space}{it.id}", it.text, str(it.id)) for it in left]
 
 
 def numbers(args: str) -> list[int]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from piplug import Plugin, PluginError, Session, ToolCall
+from piplug import Completion, Plugin, PluginError, Session, ToolCall
 from piplug.events import (
     AgentBeforeSettle,
     SessionBeforeFork,
@@ -57,12 +57,10 @@ async def undo_some(pi: Session, args: str) -> None:
 
 
 @undo_some.completer
-async def files_of_last_turn(pi: Session, typed: str) -> list[str]:
-    from piplug_undo import order
+async def files_to_undo(pi: Session, typed: str) -> list[Completion]:
+    from piplug_undo import completions
 
-    project, (named, space, _) = await project_of(pi), typed.rpartition(" ")
-    turns = order.next_to_undo(await project.turns(), pi.id, {it.id for it in await pi.prompts()})
-    return [f"{named}{space}{shlex.quote(it)}" for it in project.files(turns) if it not in named.split()]
+    return await completions.files(pi, await project_of(pi), typed, redo=False)
 
 
 @undo.subcommand
@@ -87,6 +85,13 @@ async def redo_some(pi: Session, args: str) -> None:
     await redo_except(pi, args)
 
 
+@redo_some.completer
+async def files_to_redo(pi: Session, typed: str) -> list[Completion]:
+    from piplug_undo import completions
+
+    return await completions.files(pi, await project_of(pi), typed, redo=True)
+
+
 @plugin.command
 async def rewind(pi: Session, args: str) -> None:
     """Go back to before an earlier prompt: the files, the conversation or both."""
@@ -97,9 +102,10 @@ async def rewind(pi: Session, args: str) -> None:
 
 
 @rewind.completer
-async def rewind_parts(pi: Session, typed: str) -> list[str]:
-    number, space, _ = typed.partition(" ")
-    return [f"{number} {it}" for it in ("both", "files", "conversation") if space and number.isdecimal()]
+async def rewind_arguments(pi: Session, typed: str) -> list[Completion]:
+    from piplug_undo import completions
+
+    return await completions.rewinds(pi, typed)
 
 
 @plugin.command

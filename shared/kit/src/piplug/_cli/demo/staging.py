@@ -1,5 +1,6 @@
 """Turning a throwaway home and some tours into the demo."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -11,10 +12,12 @@ from piplug.testing import Answer, PiHome, Request, Tour
 
 @contextmanager
 def stage(home: PiHome, tours: Sequence[Tour]) -> Iterator[None]:
-    guide = _guide(tours)
+    guide = f"{_steps(tours[:1])}\n\n`/tour` has a tour of each feature, and `/piplug` lists the plugins."
     home.add_model("scripted-demo")
     home.settings({"defaultModel": "scripted-demo", "quietStartup": True})
     home.extension("welcome.ts", Path(__file__).with_name("welcome.ts"))
+    home.extension("tours.py", Path(__file__).with_name("tours.py"))
+    home.env["PIPLUG_DEMO_TOURS"] = json.dumps({tour.title: dict(tour.steps) for tour in tours})
     # A plugin may start a second Pi, which in another home would not find the first one's program.
     home.env |= {"PIPLUG_CACHE_DIR": str(cache_dir()), "PIPLUG_PI": os.environ.get("PIPLUG_PI", "")}
     home.env["PIPLUG_DEMO_WELCOME"] = (
@@ -37,7 +40,7 @@ def stage(home: PiHome, tours: Sequence[Tour]) -> Iterator[None]:
         yield
 
 
-def _guide(tours: Sequence[Tour]) -> str:
+def _steps(tours: Sequence[Tour]) -> str:
     """Markdown lists, which Pi wraps to any width."""
     return "\n\n".join(
         "\n".join([f"**{tour.title}**", *(f"- `{typed}`: {effect}" for typed, effect in tour.steps.items())])

@@ -1,4 +1,4 @@
-// Shows the demo's tour in place of Pi's header, even if no Python plugin could load.
+// Shows the demo's welcome in place of Pi's header, even if no Python plugin could load.
 import { type ExtensionAPI, getMarkdownTheme } from "@earendil-works/pi-coding-agent";
 import { Markdown } from "@earendil-works/pi-tui";
 
