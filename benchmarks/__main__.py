@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-SHARED = ("__main__", "measuring", "peers", "workload")
+SHARED = ("__main__", "measuring", "peers", "recordings", "workload")
 
 known = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.py")) if path.stem not in SHARED}
 if unknown := set(sys.argv[1:]) - set(known):
