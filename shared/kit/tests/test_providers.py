@@ -137,6 +137,31 @@ def test_a_broken_plugin_does_not_hand_its_conversation_to_another_provider(pi, 
     assert "ValueError: typo" in done.stderr
 
 
+# Registering a provider starts a check of what is available. Here it overtakes the one that Pi waits for.
+SLOW_CHECKS = """
+import { setTimeout as sleep } from "node:timers/promises";
+import { ModelRuntime } from "@earendil-works/pi-coding-agent";
+export default () => {
+  const { runAvailabilityRefresh: run } = ModelRuntime.prototype;
+  let late;
+  // Only the latest pass counts. Make that the first to have been asked for, and slow.
+  ModelRuntime.prototype.runAvailabilityRefresh = async function (...args) {
+    if (late) return;
+    late = true;
+    await sleep(1000);
+    return run.call(this, this.availabilityRefreshSeq, ...args.slice(1));
+  };
+};
+"""
+
+
+def test_the_default_model_holds_when_pis_checks_overlap(pi, plugin):
+    plugin(MODELS)
+    pi.extension("slow.ts", SLOW_CHECKS)
+    pi.settings({"defaultProvider": "local", "defaultModel": "one"})
+    assert (pi.run("-p", "hello").stdout, pi.model.requests) == ("fine\n", [])
+
+
 KEYED = """
 from pydantic import SecretStr
 from piplug.providers import *

@@ -16,6 +16,7 @@ import { describe } from "../core/hooks.ts";
 import { messageOf } from "../core/host.ts";
 import type { Parts } from "../core/session.ts";
 import type { Args } from "../core/wire.ts";
+import { awaitOverlappingChecks } from "../pi/availability.ts";
 import type { McpServerEntry, PluginEntry, ProviderEntry, RouterEntry } from "../protocol.gen.ts";
 import type { Begun } from "./bus.ts";
 import { Logins } from "./logins.ts";
@@ -60,6 +61,7 @@ export class Providers {
         }
         owners.set(entry.id, plugin);
         wanted.set(JSON.stringify([plugin, entry]), () => {
+          awaitOverlappingChecks();
           pi.registerProvider(this.provider(plugin, entry));
           return () => pi.unregisterProvider(entry.id);
         });
@@ -67,6 +69,7 @@ export class Providers {
       for (const entry of routers)
         wanted.set(JSON.stringify([plugin, entry]), () => {
           const route = (request: ModelRouteRequest, ctx: ExtensionContext) => this.route(plugin, entry, request, ctx);
+          awaitOverlappingChecks();
           pi.registerVirtualModel({ ...entry, contextWindow: entry.contextWindow ?? undefined, route });
           return () => pi.unregisterVirtualModel(entry.provider, entry.id);
         });
