@@ -35,3 +35,20 @@ def test_a_session_keeps_its_section_whatever_changes(pi, plugin):
     rpc.prompt("e")
     assert "MARK" not in str(pi.model.requests[-1].body)
     assert not (pi.project / "asked").exists()
+
+
+def test_a_hook_before_a_run_waits_for_its_path_or_its_switch(pi, plugin):
+    plugin("""
+@plugin.hook(if_exists=["notes.txt"])
+async def notes(pi: Session, event: BeforeAgentStart) -> PrepareRun:
+    return PrepareRun(system_prompt="MARK")
+
+@plugin.command
+async def force(pi: Session) -> None:
+    await notes.switch(pi, True)
+""")
+    rpc, notes = pi.rpc(), pi.project / "notes.txt"
+    for prepare in lambda: None, notes.touch, notes.unlink, lambda: rpc.prompt("/force"):
+        prepare()
+        rpc.prompt("a")
+    assert ["MARK" in it.system for it in pi.model.requests] == [False, True, False, True]

@@ -1,7 +1,7 @@
 """The public names of `piplug`. Events, messages and the test kit have modules of their own."""
 
 from piplug._base.errors import PiError, PluginError, SettingsError
-from piplug._base.files import create_file
+from piplug._base.files import create_file, replace_file
 from piplug._base.models import Model, ThinkingLevel
 from piplug._base.setup import Setup
 from piplug._base.text import one_line, plain
@@ -73,4 +73,5 @@ __all__ = [
     "one_line",
     "plain",
     "read_document",
+    "replace_file",
 ]

@@ -18,6 +18,7 @@ from piplug._session.stores import State
 from piplug._wire import protocol
 from piplug._wire.protocol.shapes import HookEntry, HookReply
 from piplug.events import (
+    BeforeAgentStart,
     BeforeRequest,
     ContextMessages,
     Event,
@@ -56,8 +57,9 @@ class HookOptions(TypedDict, total=False):
     """For `SessionStart`: only if the branch has entries of the plugin's, or one of its flags was typed.
     Otherwise Pi need not wait for Python to learn that the plugin's hooks are still off."""
     if_exists: Sequence[str]
-    """For `PromptSection`: only if one of these paths exists, so that Pi need not wait for Python otherwise.
-    One may start with `~` or `$VARIABLE`. A relative one is looked for in the working folder and above."""
+    """For `PromptSection` and `BeforeAgentStart`: only if one of these paths exists, so that Pi need not wait
+    for Python otherwise. One may start with `~` or `$VARIABLE`. A relative one is looked for in the working
+    folder and above. A `BeforeAgentStart` hook that the plugin has switched on runs regardless."""
     enabled: bool
     """Whether each session starts with the hook on. True by default."""
     full: bool
@@ -168,9 +170,11 @@ def _check_options(name: str, event: type[Event], options: HookOptions) -> None:
     if "restores" in options and not issubclass(event, SessionStart):
         raise PluginError(f"{name}: `restores` is only for SessionStart.")
     if "if_exists" in options and (
-        isinstance(options["if_exists"], str) or not issubclass(event, PromptSection)
+        isinstance(options["if_exists"], str) or not issubclass(event, PromptSection | BeforeAgentStart)
     ):
-        raise PluginError(f"{name}: `if_exists` takes a list of paths, and is only for PromptSection.")
+        raise PluginError(
+            f"{name}: `if_exists` takes a list of paths, and is only for PromptSection and BeforeAgentStart."
+        )
     if "min_size" in options and not issubclass(event, BeforeRequest):
         raise PluginError(f"{name}: `min_size` is only for BeforeRequest.")
     has_text = event.model_fields.keys() & {"text", "prompt", "command"}

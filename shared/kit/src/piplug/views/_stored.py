@@ -14,7 +14,7 @@ from piplug._base.threads import methods_wait_in_def
 from piplug._wire import protocol
 from piplug._wire.protocol.sessions import IfBusy, delivery
 from piplug._wire.protocol.shapes import PluginMessage
-from piplug.messages import Content, parts
+from piplug.messages import Content, CustomMessage, parts
 from piplug.views._blocks import View
 from piplug.views._display import HasDisplay
 from piplug.views._rows import Row, row_as_text, row_title
@@ -70,16 +70,25 @@ class MessageKind(Stored[M]):
         if_busy: IfBusy = "steer",
     ) -> None:
         """The model reads `content`, and answers it if `run` is set. The user sees `record` drawn."""
-        details = self._envelope(record)
-        with suppress(Exception):  # the row reports a view that fails, and the model still needs its message
-            if isinstance(shown := self._function(record), Row):
-                details["title"] = row_title(shown, self.name)  # for /tree, which cannot wait for Python
         message: PluginMessage = {
             "customType": "piplug.message",
             "content": parts(content),
             "display": True,
-            "details": details,
+            "details": self._details(record),
         }
         await pi._display.connection.call(
             protocol.add_message, message=message, trigger_turn=run, deliver_as=delivery(if_busy)
         )
+
+    def message(self, content: Content, record: M) -> CustomMessage:
+        """The same message, unsent, for a hook to return in `PrepareRun` or `AddEntries`."""
+        return CustomMessage(
+            custom_type="piplug.message", content=parts(content), display=True, details=self._details(record)
+        )
+
+    def _details(self, record: M) -> Json:
+        details = self._envelope(record)
+        with suppress(Exception):  # the row reports a view that fails, and the model still needs its message
+            if isinstance(shown := self._function(record), Row):
+                details["title"] = row_title(shown, self.name)  # for /tree, which cannot wait for Python
+        return details

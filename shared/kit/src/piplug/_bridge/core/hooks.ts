@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Api, Model } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { childOf, signalFor } from "../pi/internals.ts";
-import { addSection } from "../pi/sections.ts";
+import { addSection, mayRun } from "../pi/sections.ts";
 import type { HookEntry, PluginEntry } from "../protocol.gen.ts";
 import type { Connection } from "./connection.ts";
 import { type Host, HostError, messageOf, shared } from "./host.ts";
@@ -170,6 +170,7 @@ export class Hooks {
   private handle(hook: OwnedHook, event: Event, ctx: ExtensionContext): Promise<unknown> | undefined {
     if (!suits(hook, ctx)) return;
     if (hook.event === "prompt_section") return addSection(hook, event, ctx, (how) => this.deliver(hook, {}, how));
+    if (!this.switched.get(hook.key) && !mayRun(hook, ctx.cwd)) return;
     if (hook.event === "context_messages") {
       const how = { ...origin(event, ctx), noAnswer: {} };
       return this.uses.rewrite(hook, event, async (messages) =>

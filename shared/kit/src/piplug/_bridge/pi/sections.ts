@@ -17,6 +17,9 @@ function exists(written: string, cwd: string): boolean {
   return true;
 }
 
+export const mayRun = (hook: { ifExists?: readonly string[] | null }, cwd: string): boolean =>
+  hook.ifExists?.some((path) => exists(path, cwd)) ?? true;
+
 export async function addSection(
   hook: { plugin: string; ifExists?: readonly string[] | null },
   event: object,
@@ -26,7 +29,7 @@ export async function addSection(
   if (!works("sections", ctx)) return;
   const name = `plugin-${hook.plugin}`;
   const sent = getCurrentSystemMessage(agentFor(ctx, "sections").messages);
-  const wanted = !sent && (hook.ifExists?.some((path) => exists(path, ctx.cwd)) ?? true);
+  const wanted = !sent && mayRun(hook, ctx.cwd);
   const text = wanted
     ? ((await ask({ signal: ctx.signal })) as { text: string } | undefined)?.text
     : sent?.sections?.[name]?.slice(`<${name}>\n`.length, -`\n</${name}>`.length);
