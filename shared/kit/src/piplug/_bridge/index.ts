@@ -13,6 +13,7 @@ import type { Transcript } from "./screen/transcript.ts";
 
 const CLAIM = "piplug:claim";
 const MARKDOWN = Symbol.for("piplug.markdown");
+const OPENED = Symbol.for("piplug.opened");
 const SECRETS_HELD = Symbol.for("piplug.secrets");
 
 type Places = Parameters<typeof protectSession>[1];
@@ -39,6 +40,8 @@ export default async function (pi: ExtensionAPI, python: string): Promise<void> 
     new Session(pi, ctx, place, flags.values, () => import("./ops/table.ts"));
 
   pi.on("project_trust", async (event, ctx) => {
+    const inherited = (await import("./pi/trust.ts")).inheritedTrust().get(event.cwd);
+    if (inherited !== undefined) return { trusted: inherited ? "yes" : "no" };
     const hooks = hooksOf((await manifestFor(global)).plugins).filter(
       (hook) => hook.event === event.type && hook.enabled,
     );
@@ -71,6 +74,7 @@ export default async function (pi: ExtensionAPI, python: string): Promise<void> 
       started.resolve({ session, plugins: manifest.plugins });
       offer(manifest.plugins, session);
       if (ctx.mode === "tui") attachRows?.(session);
+      await runFlagCommands(session, manifest.plugins, flags.values);
       await flags.restorePrompt(pi, ctx, session.notices, session.runs);
     } finally {
       stopHolding();
@@ -78,6 +82,19 @@ export default async function (pi: ExtensionAPI, python: string): Promise<void> 
     }
   });
   pi.on("session_shutdown", (event) => session?.end(event));
+}
+
+/** Only in Pi's first session. */
+async function runFlagCommands(session: Session, plugins: Begun["plugins"], typed: Flags["values"]): Promise<void> {
+  if (Reflect.get(globalThis, OPENED)) return;
+  Reflect.set(globalThis, OPENED, true);
+  const commands = plugins.flatMap(({ name: plugin, flags }) =>
+    flags.flatMap(({ name: flag, command: name }) => {
+      const value = typed[flag];
+      return name && value !== undefined ? { plugin, name, flag, args: typeof value === "string" ? value : "" } : [];
+    }),
+  );
+  if (commands.length) (await import("./ops/opening.ts")).openWith(session, commands);
 }
 
 /**

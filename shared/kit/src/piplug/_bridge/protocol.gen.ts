@@ -165,6 +165,8 @@ export interface Arrival {
   message: PluginMessage | null;
   name: string | null;
   draft: string | null;
+  command: string | null;
+  trusted: boolean | null;
 }
 
 export interface CalledTool {
@@ -257,6 +259,7 @@ export interface FlagEntry {
   name: string;
   description: string;
   type: "boolean" | "string";
+  command: string | null;
 }
 
 export interface FooterFacts {

@@ -255,6 +255,7 @@ def _describe(listing: Listing, plugin: Plugin, setup: Setup) -> PluginEntry:
                 "name": flag.name,
                 "description": flag.description,
                 "type": "boolean" if flag.default is False else "string",
+                "command": flag.command,
             }
             for flag in flags
         ],

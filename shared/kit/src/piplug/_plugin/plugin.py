@@ -310,14 +310,22 @@ class Plugin:
         return add
 
     @overload
-    def flag(self, name: str, description: str) -> Flag[bool]: ...
+    def flag(self, name: str, description: str, *, command: str | None = None) -> Flag[bool]: ...
     @overload
-    def flag(self, name: str, description: str, *, default: str) -> Flag[str]: ...
-    def flag(self, name: str, description: str, *, default: Any = False) -> Flag[Any]:
-        """`pi --name`, or with a text as its default `pi --name VALUE`."""
+    def flag(self, name: str, description: str, *, default: str, command: str | None = None) -> Flag[str]: ...
+    def flag(
+        self, name: str, description: str, *, default: Any = False, command: str | None = None
+    ) -> Flag[Any]:
+        """`pi --name`, or with a text as its default `pi --name VALUE`.
+
+        `command` names one of the plugin's, which the flag runs with its value as Pi starts. Prompts wait for
+        it, follow it to another session, and are not sent if it fails.
+        """
         if default is not False and not isinstance(default, str):
             raise PluginError(f"The default of --{name} must be a text, or be left out for an on/off flag.")
-        flag: Flag[Any] = Flag(check_name("flag", name.removeprefix("--"), *_NAME), description, default)
+        flag: Flag[Any] = Flag(
+            check_name("flag", name.removeprefix("--"), *_NAME), description, default, command
+        )
         return add_once(self._flags, flag.name, flag, "flag")
 
     def settings(self, model: type[M]) -> Settings[M]:

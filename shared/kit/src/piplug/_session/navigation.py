@@ -63,7 +63,7 @@ class Navigation(SessionBase):
             message: Added to the model's context there, without starting a run.
             cwd: The folder to work in, if it is not this session's.
         """
-        arrival = self._arrival("new_session", prompt, name, draft, message)
+        arrival = await self._arrival("new_session", prompt, name, draft, message)
         await self._connection.call(protocol.new_session, cwd=self._path(cwd), arrival=arrival)
         raise PiError("An extension cancelled the new session.")
 
@@ -77,12 +77,18 @@ class Navigation(SessionBase):
         draft: str | None = None,
         message: Content | None = None,
         cwd: Path | str | None = None,
+        command: str | None = None,
+        keep_trust: bool = False,
     ) -> NoReturn:
         """Go on in a copy of the conversation, up to an entry or whole. The rest is as for `new_session`.
 
         With `before`, the entry is a message of the user's, and the copy stops short of it.
+
+        Args:
+            command: Run there before the prompt, such as `/review src`.
+            keep_trust: `cwd` is a copy of this project, and gets the user's decision on it until Pi ends.
         """
-        arrival = self._arrival("fork", prompt, name, draft, message)
+        arrival = await self._arrival("fork", prompt, name, draft, message, command, keep_trust)
         await self._connection.call(
             protocol.fork, id=entry_id, before=before, cwd=self._path(cwd), arrival=arrival
         )
@@ -95,9 +101,11 @@ class Navigation(SessionBase):
         prompt: Content | None = None,
         draft: str | None = None,
         message: Content | None = None,
+        command: str | None = None,
+        keep_trust: bool = False,
     ) -> NoReturn:
-        """Go on in a saved session, with its folder and model. The rest is as for `new_session`."""
-        arrival = self._arrival("switch_session", prompt, None, draft, message)
+        """Go on in a saved session, with its folder and model. The rest is as for `fork`."""
+        arrival = await self._arrival("switch_session", prompt, None, draft, message, command, keep_trust)
         await self._connection.call(
             protocol.switch_session, file=self.cwd / Path(file).expanduser(), arrival=arrival
         )
@@ -125,19 +133,23 @@ class Navigation(SessionBase):
                 f"pi.{method} does not work in a tool or a child session. Call it in a command."
             )
 
-    def _arrival(
+    async def _arrival(
         self,
         method: str,
         prompt: Content | None,
         name: str | None,
         draft: str | None,
         message: Content | None,
+        command: str | None = None,
+        keep_trust: bool = False,
     ) -> Arrival:
         content = None if prompt is None else parts(prompt)
         if content is not None and all(isinstance(it, TextPart) and not it.text.strip() for it in content):
             raise PluginError("The prompt is empty. Leave it out to start no run.")
         self._check_caller(method)
         return {
+            "command": command and f"/{command.removeprefix('/')}",
+            "trusted": await self._connection.call(protocol.trust_decision) if keep_trust else None,
             "prompt": content,
             "name": name and one_line(name),
             "draft": draft and plain(draft),

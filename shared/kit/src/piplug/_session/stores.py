@@ -89,6 +89,7 @@ class Flag(Generic[F]):
     name: str
     description: str
     default: F
+    command: str | None = None
 
     def get(self, pi: Session) -> F:
         """What was typed, or the default."""

@@ -11,12 +11,14 @@ from piplug.git._scanning import SnapshotLimitError
 from piplug.git._secret_files import looks_secret
 from piplug.git._snapshot_store import erase_snapshots, trim_snapshots
 from piplug.git._snapshots import Snapshot, Snapshots
+from piplug.git._user_worktrees import Contents, UserWorktree
 from piplug.git._worktrees import ChangedFile, ConflictError, Opened, Worktree
 
 __all__ = [
     "Application",
     "ChangedFile",
     "ConflictError",
+    "Contents",
     "Difference",
     "FileChange",
     "FileState",
@@ -28,6 +30,7 @@ __all__ = [
     "SnapshotLimitError",
     "Snapshots",
     "Span",
+    "UserWorktree",
     "Worktree",
     "WorktreeBusyError",
     "apply",

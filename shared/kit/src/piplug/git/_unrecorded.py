@@ -93,7 +93,7 @@ async def made_since(folder: Path, nanoseconds: int) -> list[str]:
     places = [*await ignored(folder), *repositories, *await submodules(folder)]
 
     def changed(place: str) -> bool:
-        statuses = map(os.lstat, _files(folder / place))
+        statuses = (it.lstat() for it in _files(folder / place) if it != folder / WORKTREES / ".gitignore")
         return any(max(it.st_mtime_ns, it.st_ctime_ns) > nanoseconds for it in statuses)
 
     return await asyncio.to_thread(lambda: [it for it in places if not is_cache(it) and changed(it)])

@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from pydantic import BaseModel
 
@@ -47,6 +48,20 @@ class ChangedFile(BaseModel, frozen=True):
     removed: int | None = None
 
 
+async def changed_files(repository: Path, span: Span) -> list[ChangedFile]:
+    options = ("-r", "--numstat", "--no-renames", "-z")
+    fields = (await run_git(repository, "diff-tree", *options, span.base, span.tip)).data.decode(
+        errors="replace"
+    )
+    rows = [it.split("\t", 2) for it in fields.split("\0") if it]
+    return [
+        ChangedFile(path=path)
+        if added == "-"
+        else ChangedFile(path=path, added=int(added), removed=int(gone))
+        for added, gone, path in rows
+    ]
+
+
 @dataclass(frozen=True)
 class Opened:
     """How `Worktree.open` left the folder."""
@@ -71,7 +86,7 @@ class Worktree:
     branch: str
 
     @classmethod
-    async def all(cls, repository: Path, prefix: str) -> "list[Worktree]":
+    async def all(cls, repository: Path, prefix: str) -> list[Self]:
         """Those whose branch starts with `prefix`, such as `teammate/`, oldest first."""
         options = ("--format=%(refname:lstrip=2)", "--sort=committerdate")
         listed = await run_git(repository, "for-each-ref", *options, f"refs/heads/{prefix}")
@@ -110,14 +125,8 @@ class Worktree:
 
     async def changes(self) -> list[ChangedFile]:
         """The files that its own changes touch."""
-        fields = await self._compare("--numstat", "--no-renames", "-z")
-        rows = [it.split("\t", 2) for it in fields.split("\0") if it]
-        return [
-            ChangedFile(path=path)
-            if added == "-"
-            else ChangedFile(path=path, added=int(added), removed=int(gone))
-            for added, gone, path in rows
-        ]
+        span = await self.span()
+        return await changed_files(self.repository, span) if span else []
 
     async def diff(self) -> str:
         """Its own changes as a patch, for reading."""
@@ -167,10 +176,7 @@ class Worktree:
             return Opened(False, updated, conflicts)
         self._marker("making").touch()
         await self._point(base, tip)
-        async with self._registry():
-            add = ("worktree", "add", "--force", "--force", "--no-checkout")
-            await run_git(self.repository, *add, self.folder, self.branch)
-        await run_git(self.folder, "reset", "--hard", "--quiet", "--no-recurse-submodules")
+        await self._check_out()
         await copy_unrecorded(source, self.folder)
         return Opened(True, updated, conflicts)
 
@@ -253,6 +259,12 @@ class Worktree:
         """git fails on a worktree that another command is still registering."""
         async with locked(self.repository, "worktrees", SECONDS_FOR_GIT):
             yield
+
+    async def _check_out(self) -> None:
+        async with self._registry():
+            add = ("worktree", "add", "--force", "--force", "--no-checkout")
+            await run_git(self.repository, *add, self.folder, self.branch)
+        await run_git(self.folder, "reset", "--hard", "--quiet", "--no-recurse-submodules")
 
     async def _compare(self, *options: str) -> str:
         if not (span := await self.span()):

@@ -436,7 +436,11 @@ function letPromptsBeHeld(session: AgentFor<"holding">): void {
   const { prompt } = session;
   session.prompt = async (text, options) => {
     const result = await prompt.call(session, text, options);
-    if (options?.source !== "extension") await Reflect.get(globalThis, HOLD)?.();
+    // A session that a plugin moves to meanwhile may hold the prompt in its turn.
+    for (let held: (() => Promise<void>) | undefined; options?.source !== "extension"; await held?.()) {
+      if (held === Reflect.get(globalThis, HOLD)) break;
+      held = Reflect.get(globalThis, HOLD);
+    }
     return result;
   };
 }

@@ -10,6 +10,8 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import type { Tracker } from "./conversation.ts";
 import { type AgentFor, agentFor } from "./internals.ts";
+import { ARRIVED } from "./opening.ts";
+import { inheritedTrust } from "./trust.ts";
 
 type Agent = AgentFor<"moving">;
 type Move = (options: { withSession(ctx: ExtensionContext): Promise<void> }) => Promise<{ cancelled: boolean }>;
@@ -25,6 +27,8 @@ interface Arrival {
   message: Parameters<Agent["sendCustomMessage"]>[0] | null;
   name: string | null;
   draft: string | null;
+  command: string | null;
+  trusted: boolean | null;
 }
 
 const PREVIEW = 200;
@@ -74,7 +78,7 @@ export function switchSession(origin: Origin, file: string, arrival: Arrival): P
   // Pi would start an empty session under a missing or empty file's name.
   const stat = statSync(file, { throwIfNoEntry: false });
   if (!stat?.isFile() || !stat.size) throw new Error(`There is no session in ${file}.`);
-  checkFolder(SessionManager.open(file).getCwd());
+  prepareFolder(SessionManager.open(file).getCwd(), arrival);
   return leave(origin, (options) => commandContext(origin.ctx).switchSession(file, options), arrival, false);
 }
 
@@ -104,16 +108,17 @@ export async function savedSessions(ctx: ExtensionContext, cwd: string | null, s
 const isElsewhere = (ctx: ExtensionContext, cwd: string | null): cwd is string =>
   cwd !== null && resolve(cwd) !== resolve(ctx.cwd);
 
-function checkFolder(cwd: string): void {
+function prepareFolder(cwd: string, { trusted }: Arrival): void {
   if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory())
     throw new Error(`A session cannot work in ${cwd}, which is no folder.`);
+  if (trusted !== null) inheritedTrust().set(resolve(cwd), trusted);
 }
 
 /** Pi changes its folder only by opening a session file that names another, so this writes one. */
 async function leaveForFolder(origin: Origin, cwd: string, entries: SessionEntry[], arrival: Arrival): Promise<void> {
   const { sessionManager, sessionFile } = agentFor(origin.ctx, "moving");
   if (!sessionFile) throw new Error("Moving to another folder needs a session file. Start Pi without --no-session.");
-  checkFolder(cwd);
+  prepareFolder(cwd, arrival);
   const next = SessionManager.create(resolve(cwd), sessionManager.getCustomSessionDir(), {
     parentSession: sessionFile,
   });
@@ -140,11 +145,13 @@ function leave({ ctx, runs }: Origin, move: Move, arrival: Arrival, keepsModel: 
     reportingTo(there, async () => {
       await prepare(agentFor(there, "moving"));
       arrived = there;
+      Reflect.set(globalThis, ARRIVED, agentFor(there, "sending"));
     });
   // After the move, because a fork ends by overwriting the editor.
   const begin = (there: ExtensionContext) =>
     reportingTo(there, async () => {
       if (arrival.draft) there.ui.setEditorText(arrival.draft);
+      if (arrival.command) await agentFor(there, "sending").prompt(arrival.command, { source: "extension" });
       if (arrival.prompt) await agentFor(there, "moving").sendUserMessage(arrival.prompt, { deliverAs: "followUp" });
     });
   return new Promise((stayed, failed) => {

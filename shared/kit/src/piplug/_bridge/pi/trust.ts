@@ -7,6 +7,13 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import { agentFor, commandLine, works } from "./internals.ts";
 
+/** By folder, the decisions that copies of a project have from it. They outlive this module. */
+export function inheritedTrust(): Map<string, boolean> {
+  const key = Symbol.for("piplug.trust");
+  if (!(key in globalThis)) Reflect.set(globalThis, key, new Map());
+  return Reflect.get(globalThis, key);
+}
+
 export class Trust {
   /** Pi decides only for a project that held resources of Pi's at the start, and calls any other trusted. */
   private readonly decidedByPi: boolean;
@@ -21,7 +28,8 @@ export class Trust {
     const { settingsManager } = agentFor(ctx, "trust");
     if (this.decidedByPi || !ctx.isProjectTrusted()) return ctx.isProjectTrusted();
     const byDefault = { always: true, never: false, ask: null }[settingsManager.getDefaultProjectTrust()];
-    return commandLine().projectTrustOverride ?? new ProjectTrustStore(getAgentDir()).get(ctx.cwd) ?? byDefault;
+    const given = commandLine().projectTrustOverride ?? inheritedTrust().get(ctx.cwd);
+    return given ?? new ProjectTrustStore(getAgentDir()).get(ctx.cwd) ?? byDefault;
   }
 
   save(): void {

@@ -28,6 +28,8 @@ class Arrival(TypedDict):
     message: PluginMessage | None
     name: str | None
     draft: str | None
+    command: str | None
+    trusted: bool | None
 
 
 class TreeEntry(Data):

@@ -48,6 +48,7 @@ class FlagEntry(TypedDict):
     name: str
     description: str
     type: Literal["boolean", "string"]
+    command: str | None
 
 
 class ShortcutEntry(TypedDict):
