@@ -516,3 +516,24 @@ def test_a_build_is_background_work_that_a_reload_does_not_ask_about(pi):
     terminal.press("down", "enter")
     terminal.wait_exit()
     assert not alive(pi)
+
+
+def test_a_team_workers_jobs_pass_the_gates_and_end_with_its_task(pi):
+    pi.only("jobs", "agent-teams", "guard")
+    repository = pi.lived_in()
+    before = repository.state()
+    steps = [job("start", command="git reset --hard"), job("start", command=DAEMON, ready="detached")]
+
+    def reply(request):
+        if "do the chore" in request.messages[0].text:
+            return steps.pop(0) if steps else "Chore done."
+        is_first = len(request.messages) == 1
+        return Call("agent", action="delegate", name="ada", prompt="do the chore") if is_first else "Noted."
+
+    pi.model.default = reply
+    rpc = pi.rpc()
+    rpc.prompt("go", wait=False)
+    rpc.dialog().cancel()
+    until(lambda: "Chore done." in told(pi))
+    until(lambda: not alive(pi))
+    assert repository.state() == before

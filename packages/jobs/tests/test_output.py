@@ -1,6 +1,7 @@
 """What the model reads of a job's output."""
 
 import random
+from pathlib import Path
 
 import pytest
 
@@ -98,6 +99,15 @@ def test_no_bytes_break_it_or_reach_the_model_as_controls(make, seed):
     output.add(b"\x1b\\\x1bcthe end\n")
     assert (text := look(output)).endswith("the end")
     assert not {it for it in text if it < " "} - {"\n", "\t"}
+
+
+def test_a_log_whose_path_was_given_out_stays_whole(make):
+    output, lines = make(), [f"line {n}" for n in range(120)]
+    output.add("\n".join(lines[:70]).encode())
+    path = Path(output.share())
+    assert path.read_text() == "\n".join(lines[:70])
+    output.add("\n".join(["", *lines[70:]]).encode())
+    assert path.read_text() == "\n".join(lines)
 
 
 def test_a_question_to_the_terminal_is_answered(make):

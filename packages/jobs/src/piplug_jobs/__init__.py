@@ -167,9 +167,9 @@ async def user_wrote(pi: Session, event: Input) -> None:
 @plugin.hook(tools=["bash"], has_ui=True)
 async def bash_began(pi: Session, event: ToolExecutionStart) -> None:
     async def hint() -> None:
+        await asyncio.sleep(_SECONDS_BEFORE_THE_HINT)
         from piplug.agents import running_bash
 
-        await asyncio.sleep(_SECONDS_BEFORE_THE_HINT)
         if await running_bash(pi) and any(it.name == "job" and it.active for it in await pi.tools()):
             await pi.ui.widget(views.hint(), key="hint")
             try:

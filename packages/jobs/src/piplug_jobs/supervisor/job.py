@@ -154,7 +154,6 @@ class Job:
             self._source.drain()
         if self._status.is_running:
             self._scan(self.output.terminal.unfinished)
-            self.output.log.show(self.output.terminal.lines)
             self._news.ended, self._news.idle = self._status.stopped_by in ("", "user"), ""
             self._change(replace(self._status, ended=time.time(), code=code, idle=""))
             self._printed.set()
@@ -229,14 +228,14 @@ class Job:
                 self.output.mark_seen()
         self._owes_answer &= status.idle != "prompt"
         self._announce()
-        return Report(status, news, output, "" if is_whole else str(self.output.log.path))
+        return Report(status, news, output, "" if is_whole else self.output.share())
 
     def search(self, pattern: str) -> Report:
         output, is_whole = self.output.search(pattern, self._limit)
         status, news = self.status, News(ended=self._news.ended)
         self._news.ended = False
         self._announce()
-        return Report(status, news, output, "" if is_whole else str(self.output.log.path))
+        return Report(status, news, output, "" if is_whole else self.output.share())
 
     async def tail(self, lines: int, after: int) -> tuple[int, str]:
         with suppress(TimeoutError):
@@ -310,7 +309,7 @@ class Job:
                 quiet = 0
             except TimeoutError:
                 quiet += _AFTER_OUTPUT
-                if (at_prompt or not had_prompt) and not tree.is_working(self._tree.members()):
+                if (at_prompt or not had_prompt) and not tree.is_working(self._tree.glance()):
                     return
                 if quiet >= _FOR_PROMPT:
                     raise
@@ -329,12 +328,11 @@ class Job:
         if self._is_waited_for:
             self._change(replace(self._status, idle=""))
 
-    def check_idle(self, children: Callable[[], tree.Family]) -> None:
+    def check_idle(self) -> None:
         now = time.monotonic()
         if not (self.may_be_idle and self._idle.is_due(now)):
             return
-        members = self._tree.members(children())
-        if idle := self._idle.judge(now, members, at_prompt=self.output.terminal.at_prompt):
+        if idle := self._idle.judge(now, self._tree.glance(), at_prompt=self.output.terminal.at_prompt):
             is_known = self._user_typed or (idle == "prompt" and not self.output.has_unseen)
             if self._is_waited_for or not is_known:
                 self._news.idle, self._told_idle = idle, self.output.version

@@ -6,7 +6,6 @@ seconds that they get, or when the supervisor has died.
 """
 
 import ctypes
-import fcntl
 import gc
 import os
 import select
@@ -14,12 +13,17 @@ import signal
 import socket
 import subprocess
 import sys
-import termios
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from piplug_jobs.supervisor.tree import MARK, Tree
+
+if sys.platform != "win32":
+    import fcntl
+    import termios
+
+    _LEAVING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 LET_GO = 0
 """In place of the seconds: leave, and end nothing."""
@@ -28,7 +32,6 @@ _PR_SET_CHILD_SUBREAPER = 36
 _GRACE = 1.0
 _LINGER = 0.1
 _SECONDS_BETWEEN_LOOKS = 1
-_LEAVING = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ class Output:
         self.log = log
         self.terminal = Terminal(answer, is_pipe=is_pipe)
         self.version = 0
+        self._is_shared = False
         self._seen = 0, [""]
         """The log's size and the terminal's lines at the model's last look."""
 
@@ -24,6 +25,8 @@ class Output:
         before = self.terminal.finished
         self.log.add(gone := self.terminal.feed(data))
         self.version += 1
+        if self._is_shared:
+            self.log.show(self.terminal.lines)
         return changed(before, gone + "\n".join(self.terminal.finished))
 
     @property
@@ -33,17 +36,21 @@ class Output:
     def unseen(self, limit: int) -> tuple[str, bool]:
         """At most `limit` characters, and whether that is all of it."""
         position, lines = self._seen
-        self.log.show(self.terminal.lines)
         text = self.log.read(position) + "\n".join(self.terminal.lines)
         text = fold(changed(lines, text) if self.log.has(position) else _DROPPED + text)
         return (text, True) if len(text) <= limit else (explain(text, limit), False)
+
+    def share(self) -> str:
+        """The log's path. From now on, the file also has the lines that may still change."""
+        self._is_shared = True
+        self.log.show(self.terminal.lines)
+        return str(self.log.path)
 
     def mark_seen(self) -> None:
         self._seen = self.log.size, self.terminal.lines
 
     def search(self, pattern: str, limit: int) -> tuple[str, bool]:
         """The last matching lines that fit, and whether that is all of them."""
-        self.log.show(self.terminal.lines)
         found = Pattern(pattern).find(self.log.read(0) + "\n".join(self.terminal.lines))
         lines: list[str] = []
         for number, match in reversed(found):

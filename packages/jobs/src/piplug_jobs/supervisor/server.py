@@ -1,7 +1,6 @@
 """The supervisor's loop: it serves one host at a time, and ends every job when it has none."""
 
 import asyncio
-import fcntl
 import hmac
 import itertools
 import os
@@ -11,7 +10,6 @@ import socket
 import sys
 import traceback
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 
 import psutil
@@ -19,6 +17,9 @@ import psutil
 from piplug_jobs.supervisor import protocol, tree
 from piplug_jobs.supervisor.job import Job
 from piplug_jobs.supervisor.protocol import RefusedError, Request
+
+if sys.platform != "win32":
+    import fcntl
 
 MAX_RUNNING = 64
 _KEPT_ENDED = 32
@@ -178,9 +179,8 @@ class Server:
             if not any(job.may_be_idle for job in self._jobs.values()):
                 await self._job_changed.wait()
             await asyncio.sleep(0.5)
-            children = cache(tree.family)
             for job in self._jobs.values():
-                job.check_idle(children)
+                job.check_idle()
 
 
 def _remove_abandoned(own: Path) -> None:

@@ -2,13 +2,16 @@
 
 import asyncio
 import os
-import termios
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from piplug_jobs.supervisor.protocol import RefusedError
 from piplug_jobs.supervisor.terminal import COLUMNS, ROWS
+
+if sys.platform != "win32":
+    import termios
 
 _CHUNK = 16_384
 _BYTES_A_SECOND = 4_000_000

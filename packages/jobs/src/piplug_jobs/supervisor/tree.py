@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import psutil
 
@@ -116,6 +116,17 @@ class Tree:
         known = [it.pid for it in self._known if it.is_running()]
         self._known = with_descendants([*in_session, *marked, *known], children)
         return self._known
+
+    def glance(self) -> list[psutil.Process]:
+        """Like `members`, without reading every process where Linux lists children. It may miss a new one."""
+        if not (self._inherits and Path(f"/proc/{self._keeper}/task/{self._keeper}/children").exists()):
+            return self.members()
+        pids = [self._keeper]
+        for pid in pids:
+            with suppress(OSError):
+                for thread in Path(f"/proc/{pid}/task").iterdir():
+                    pids += map(int, (thread / "children").read_bytes().split())
+        return with_descendants(pids[1:], {})
 
     def end(self, grace: float, reap: Callable[[], object]) -> None:
         """Ask each to end, and kill what is left after `grace` seconds."""
