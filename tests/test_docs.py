@@ -7,7 +7,12 @@ import pytest
 import settings_reference
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("packages/*/README.md")]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "examples/README.md",
+    *ROOT.glob("docs/*.md"),
+    *ROOT.glob("packages/*/README.md"),
+]
 
 
 def test_the_settings_reference_is_current():

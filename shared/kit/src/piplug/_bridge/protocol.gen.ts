@@ -134,6 +134,7 @@ export interface Operations {
   drawFooter: { args: { key: string; drawing: Drawing }; result: void; part: never };
   askInPanel: { args: { key: string; plugin: string } & PanelSettings; result: PanelAction | null | undefined; part: never };
   openPane: { args: { key: string; plugin: string; options: PaneOptions } & PanelSettings; result: void; part: PanelAction | PaneReport };
+  arrangeOverlay: { args: { key: string; how: "hide" | "show" | "focus" | "unfocus" }; result: void; part: never };
   changePane: { args: { key: string; text: string | null } & PanelSettings; result: void; part: never };
 }
 
@@ -513,8 +514,10 @@ export interface Permitted {
 }
 
 export interface Placement {
-  anchor: "center" | "top-left" | "top-center" | "top-right" | "left-center" | "right-center" | "bottom-left" | "bottom-center" | "bottom-right";
+  anchor: "center" | "top-left" | "top-center" | "top-right" | "left-center" | "right-center" | "bottom-left" | "bottom-center" | "bottom-right" | [number, number];
   width: number;
+  minWidth: number;
+  needsColumns: number;
   offset: [number, number];
   focus: boolean;
 }

@@ -8,11 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, Self, TypeVar, cast
 
-from piplug._base.errors import PiError
+from piplug._base.errors import PiError, PluginError
 from piplug._base.text import one_line
 from piplug._base.threads import methods_wait_in_def
 from piplug._wire import protocol
-from piplug._wire.protocol.screen import PaneOptions, PaneReport
+from piplug._wire.protocol.screen import Arrangement, PaneOptions, PaneReport
 from piplug._wire.protocol.shapes import PanelAction, PanelChoice, PanelSettings
 from piplug._wire.stream import Stream
 from piplug.views._blocks import View, as_text
@@ -218,6 +218,20 @@ class Pane:
             self._changes["scroll"] = scroll
         if self._flushing is None and self._display.has_user and not self.closed.is_set():
             self._flushing = self._display.connection.start(self._display.plugin, self._flush())
+
+    async def hide(self, hidden: bool = True) -> None:
+        """Take an overlay off the screen, or with False put it back. It stays open."""
+        await self._arrange("hide" if hidden else "show")
+
+    async def focus(self, focused: bool = True) -> None:
+        """Bring an overlay to the front and give it the keys, or with False give them back."""
+        await self._arrange("focus" if focused else "unfocus")
+
+    async def _arrange(self, how: Arrangement) -> None:
+        if "overlay" not in self._options:
+            raise PluginError("Only an overlay can be hidden or focused. Use pi.ui.overlay.")
+        if self._actions:
+            await self._display.connection.call(protocol.arrange_overlay, key=self._key, how=how)
 
     async def _flush(self) -> None:
         display = self._display

@@ -125,6 +125,7 @@ export class UI {
       widget: (args) => this.screen().widget(args),
       askInPanel: (args, signal) => this.screen().askInPanel(args, signal),
       openPane: (args, signal, emit) => this.screen().openPane(args, signal, emit),
+      arrangeOverlay: (args) => this.screen().arrangeOverlay(args),
       changePane: (args) => this.screen().changePane(args),
       totals: () => this.totals.read(),
       footer: (args, signal, emit) => {

@@ -40,6 +40,11 @@ export abstract class Focused implements Component {
     if (this.input) this.input.focused = focused;
   }
 
+  /** The plugin moved the focus, so the keys that follow are meant for where it went. */
+  letKeysGo(): void {
+    this.coveredAt = 0;
+  }
+
   handleMouse(event: TuiMouseEvent): { handled: true } | undefined {
     if (event.type !== "wheel") return;
     this.scrollBy(event.wheelDelta ?? 0);

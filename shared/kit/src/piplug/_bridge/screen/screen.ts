@@ -1,5 +1,6 @@
 // Python's requests for widgets, panels and forms.
 import type { ExtensionContext, ExtensionUIContext, Theme } from "@earendil-works/pi-coding-agent";
+import type { OverlayHandle } from "@earendil-works/pi-tui";
 import type { Connection } from "../core/connection.ts";
 import type { Dialogs } from "../core/notices.ts";
 import type { Args, Emit } from "../core/wire.ts";
@@ -17,15 +18,25 @@ interface Uses {
   quietUI: ExtensionUIContext;
 }
 
+interface Overlay {
+  shown: Promise<unknown>;
+  handle?: OverlayHandle;
+  /** Brings the count of panes that take keys up to date. */
+  recount(): void;
+}
+
 /** In the editor's place, a review would have to share its rows with widgets. */
 const OVER_ALL = { overlay: true, overlayOptions: { width: "100%", anchor: "bottom-left" } };
 
-const floating = ({ anchor, width, offset: [offsetX, offsetY], focus }: Placement) => ({
+const percent = (share: number) => `${Math.round(Math.min(Math.max(share, 0), 1) * 100)}%`;
+
+const floating = ({ anchor, width, minWidth, needsColumns, offset: [offsetX, offsetY], focus }: Placement) => ({
   overlay: true,
   overlayOptions: {
-    anchor,
-    width: width > 1 ? Math.round(width) : `${Math.round(width * 100)}%`,
-    minWidth: 8,
+    ...(typeof anchor === "string" ? { anchor } : { col: percent(anchor[0]), row: percent(anchor[1]) }),
+    width: width > 1 ? Math.round(width) : percent(width),
+    minWidth,
+    visible: (columns: number) => columns >= needsColumns,
     offsetX,
     offsetY,
     nonCapturing: !focus,
@@ -36,6 +47,7 @@ export class Screen {
   readonly footer: Footer;
   private readonly widgets = new Map<string, { surface?: Surface; below: boolean }>();
   private readonly panes = new Map<string, Panel>();
+  private readonly overlays = new Map<string, Overlay>();
   private readonly requestFrame: () => void;
   private theme!: Theme;
 
@@ -118,15 +130,40 @@ export class Screen {
     );
     panel.change(settings);
     this.panes.set(settings.key, panel);
-    const takesKeys = Number(options.overlay?.focus ?? true);
+    const captures = options.overlay?.focus ?? true;
+    let takesKeys = false;
+    const takeKeys = (takes: boolean) => {
+      dialogs.panes += Number(takes) - Number(takesKeys);
+      takesKeys = takes;
+    };
+    const { promise: shown, resolve: onShown } = Promise.withResolvers<void>();
+    const overlay: Overlay = { shown, recount: () => takeKeys(captures ? !overlay.handle?.isHidden() : panel.focused) };
+    const onHandle = (handle: OverlayHandle) => {
+      overlay.handle = handle;
+      onShown();
+    };
+    if (options.overlay) this.overlays.set(settings.key, overlay);
+    takeKeys(captures);
     const signal = AbortSignal.any([cancelled, connection.ended]);
-    dialogs.panes += takesKeys;
-    await this.show(quietUI, panel, () => {}, promise, signal, options.overlay && floating(options.overlay)).finally(
-      () => {
-        dialogs.panes -= takesKeys;
-        this.panes.delete(settings.key);
-      },
-    );
+    const placement = options.overlay && { ...floating(options.overlay), onHandle };
+    await this.show(quietUI, panel, () => {}, promise, signal, placement).finally(() => {
+      takeKeys(false);
+      onShown();
+      this.panes.delete(settings.key);
+      this.overlays.delete(settings.key);
+    });
+  }
+
+  async arrangeOverlay({ key, how }: Args<"arrangeOverlay">): Promise<void> {
+    const { dialogs } = this.uses;
+    await this.overlays.get(key)?.shown;
+    // It would take the keys from a question that the user may be answering.
+    while (dialogs.asking) await dialogs.answered;
+    const handle = this.overlays.get(key)?.handle;
+    if (how === "hide" || how === "show") handle?.setHidden(how === "hide");
+    else handle?.[how]();
+    for (const overlay of this.overlays.values()) overlay.recount();
+    for (const panel of this.panes.values()) panel.letKeysGo();
   }
 
   /** Pi may draw its first frame after a dialog before it tells of the dialog's end. */

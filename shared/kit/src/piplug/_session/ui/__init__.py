@@ -54,8 +54,10 @@ class UI(Dialogs, Editor, Appearance, Terminal):
         self,
         title: str = "",
         *,
-        anchor: Anchor = "center",
+        anchor: Anchor | tuple[float, float] = "center",
         width: float = 0.6,
+        min_width: int = 8,
+        needs_columns: int = 0,
         height: float = 0.8,
         offset: tuple[int, int] = (0, 0),
         focus: bool = True,
@@ -68,10 +70,19 @@ class UI(Dialogs, Editor, Appearance, Terminal):
     ) -> Pane:
         """A `pane` in a box over the screen, `offset` columns and rows from `anchor`.
 
-        `width` is a share of the screen or, above 1, columns. Without `focus` the editor keeps the keys.
+        `anchor` may be a point, from `(0, 0)` at the top left to `(1, 1)`. `width` is a share of the screen
+        or, above 1, columns. It hides on a screen narrower than `needs_columns`. Without `focus` the editor
+        keeps the keys.
         """
-        if anchor not in get_args(Anchor):
+        if isinstance(anchor, str) and anchor not in get_args(Anchor):
             raise PluginError(f'"{anchor}" is no anchor. Use one of {", ".join(get_args(Anchor))}.')
         options = PaneOptions(live=live, raw=raw or releases, releases=releases, close=check_key(close))
-        options["overlay"] = Placement(anchor=anchor, width=width, offset=offset, focus=focus)
+        options["overlay"] = Placement(
+            anchor=anchor,
+            width=width,
+            minWidth=max(min_width, 8),
+            needsColumns=needs_columns,
+            offset=offset,
+            focus=focus,
+        )
         return Pane(self._display, title, prompt, keys or {}, height, options)

@@ -25,6 +25,7 @@ from piplug._wire.protocol.records import (
     Totals,
 )
 from piplug._wire.protocol.screen import (
+    Arrangement,
     FormAnswer,
     FormQuestion,
     KeyReport,
@@ -280,4 +281,5 @@ def ask_in_panel(*, key: str, plugin: str, **settings: Unpack[PanelSettings]) ->
 def open_pane(
     *, key: str, plugin: str, options: PaneOptions, **settings: Unpack[PanelSettings]
 ) -> Stream[PanelAction | PaneReport, None]: ...
+def arrange_overlay(*, key: str, how: Arrangement) -> None: ...
 def change_pane(*, key: str, text: str | None, **changes: Unpack[PanelSettings]) -> None: ...

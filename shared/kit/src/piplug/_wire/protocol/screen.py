@@ -16,6 +16,7 @@ Anchor = Literal[
     "bottom-center",
     "bottom-right",
 ]
+Arrangement = Literal["hide", "show", "focus", "unfocus"]
 MarkdownKind = Literal["user", "assistant", "assistant-thinking", "custom", "summary", "changelog"]
 
 
@@ -39,10 +40,12 @@ class PaneReport(TypedDict, total=False):
 
 
 class Placement(TypedDict):
-    """A `width` of 1 or less is a share of the screen's."""
+    """A `width` of 1 or less is a share of the screen's, and so are the numbers of an `anchor`."""
 
-    anchor: Anchor
+    anchor: Anchor | tuple[float, float]
     width: float
+    minWidth: int
+    needsColumns: int
     offset: tuple[int, int]
     focus: bool
 
