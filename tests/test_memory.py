@@ -328,3 +328,32 @@ def test_a_sloppy_model_and_a_worker(pi):
     pi.model.wait_for_requests(count + 2)
     assert "(note, for path *.sql) SQL is lower case" in pi.model.requests[-1].messages[-1].text
     assert stored(pi) == ["SQL is lower case"]
+
+
+def test_beside_lean_only_its_batches_break_the_cache(pi):
+    """The same session runs with and without memory. A triggered one outlives the read that brought it."""
+    (pi.project / "big.sql").write_text(
+        "".join(f"-- line {n} of a long migration, and more\n" for n in range(1_000))
+    )
+    (pi.project / "small.txt").write_text("small")
+
+    def breaks(*plugins):
+        pi.only(*plugins)
+        pi.model.requests.clear()
+        small = Call("read", path="small.txt")
+        saves = [
+            Call("memory", action="save", text=f"Fact {n}") if "memory" in plugins else small
+            for n in range(8)
+        ]
+        rpc = pi.rpc()
+        for calls in [Call("read", path="big.sql"), *saves], [small] * 8, [small]:
+            pi.model.script(*calls, "Done.")
+            rpc.prompt("which fact is next?")
+        rpc.close()
+        assert "line 500 of" not in texts(pi.model.requests[-1])
+        assert len({it.system for it in pi.model.requests}) == 1
+        return sum(b.messages[: len(a.messages)] != a.messages for a, b in pairwise(pi.model.requests))
+
+    write(pi, "sql", "---\npath: *.sql\n---\nMigrations need a down step")
+    assert breaks("lean") == breaks("lean", "memory") == 1
+    once(pi, "Migrations need a down step")
