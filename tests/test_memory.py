@@ -310,7 +310,7 @@ def test_a_prompt_sent_during_a_run_gets_its_memory(home):
     rpc.send("prompt", message="calibrate the flux capacitor", streamingBehavior="followUp")
     hold.set()
     home.model.wait_for_requests(2)
-    assert "fluxctl" in home.model.requests[1].messages[-1].text
+    assert ["fluxctl" in texts(it) for it in home.model.requests] == [False, True]
 
 
 def test_a_sloppy_model_and_a_worker(pi):
