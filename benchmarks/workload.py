@@ -84,6 +84,7 @@ def steps(scale: int) -> list[Step]:
         *("/plan", "/plan start", "/plan status", Call("plan_write", markdown=f"# Lamps\n\n{text * 20}")),
         Step(Call("plan_ask", question="How?", options=["At once", "Slowly"]), True, asked),
         *("/plan review", "/plan implement", f"/plan {text}", "/plan exit"),
+        *("/lean", Call("recall", search="lamp"), "/lean off", "/lean on"),
     ]
     return [it if isinstance(it, Step) else Step(it) for it in typed]
 

@@ -5,10 +5,10 @@ import re
 import sys
 
 from pytest_bdd import given, parsers, scenarios, then, when
-from tests.team_cast import Cast, delegate, text_of
+from tests.team_cast import Cast, delegate, eventually, text_of
 
 from piplug.testing import Call, Fail, Habit, Reply
-from piplug_lean.prompts import PLACEHOLDER
+from piplug_lean.prompts import EARLIER_WORDS, PLACEHOLDER
 
 scenarios("lean.feature")
 
@@ -226,6 +226,32 @@ def test_a_batch_in_mid_run_saves_signed_thinking_from_a_compaction(pi):
     assert lines_of("c.txt") in last(pi)
 
 
+def test_lean_compact_takes_out_the_thinking_that_it_invalidates(pi):
+    pi.only("lean")
+    pi.use_api("anthropic-messages")
+    pi.settings({"compaction": {"keepRecentTokens": 1}})
+    rpc = pi.rpc()
+    rpc.prompt("/lean compact")
+    assert "Nothing to compact" in rpc.notices[-1]
+    work(pi, rpc, reads(pi), thinking="Hm.")
+    rpc.prompt("/lean compact")
+    rpc.prompt("go on")
+    assert ("Done." in last(pi), BIG in last(pi), pi.model.refusals) == (True, False, [])
+
+
+def test_a_worker_that_compacts_still_has_its_task_word_for_word(pi):
+    pi.only("lean", "agent-teams")
+    pi.add_model("text", contextWindow=40_000)
+    pi.settings({"compaction": {"keepRecentTokens": 1}})
+    pi.model.habits = Habit.REAL_USAGE
+    cast = Cast(pi)
+    cast.will("reader", *(reads(pi, f"{name}.txt") for name in "abc"))
+    cast.does(pi.rpc(), delegate("reader", "Count the prisms."))
+    eventually(lambda: [it for it in pi.model.requests if EARLIER_WORDS in text_of(it)])
+    after = next(it for it in pi.model.requests if EARLIER_WORDS in text_of(it))
+    assert "Count the prisms." in after.messages[-1].text
+
+
 def test_an_expired_cache_is_a_free_moment_but_a_warm_one_is_not(pi):
     pi.only("lean")
     cost = {"input": 1, "output": 4, "cacheRead": 0.025, "cacheWrite": 1.25}
@@ -320,7 +346,14 @@ def test_a_worker_sheds_its_own_traffic_and_its_report_stays(pi):
     cast, report = Cast(pi), "The report. " * 40
     recall = lambda it: Call("recall", id=PLACEHOLDER.search(text_of(it))["id"])  # noqa: E731
     cast.will("reader", reads(pi), *chores(pi), recall, report)
-    cast.will("leader", delegate("reader"), "Waiting.", reads(pi, "own.txt"), *chores(pi), "Done.")
+    cast.will(
+        "leader",
+        delegate("reader", definition={"prompt": "You read.", "tools": ["read"]}),
+        "Waiting.",
+        reads(pi, "own.txt"),
+        *chores(pi),
+        "Done.",
+    )
     rpc = pi.rpc()
     rpc.prompt("go")
     rpc.wait_until(lambda: not cast.scripts["leader"])

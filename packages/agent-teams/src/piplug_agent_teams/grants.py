@@ -16,6 +16,8 @@ from piplug_agent_teams.tool_names import (
 )
 
 _NAMES_IN_NOTE = 12
+_RECALL = "recall"
+"""piplug-lean's. It returns only what the worker's other tools have already shown it."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,10 @@ def grant(role: Definition, offer: Offer, depth: int = 1) -> Grant:
     names = [name for name, _ in entries if not is_everything(name)]
     named = [tool for name in names for tool in meant_by(name, offer.grantable)]
     inherited = offer.inherited if len(names) < len(entries) else []
-    pool = [it for it in dict.fromkeys([*inherited, *named, *READERS, *TEAM_TOOLS]) if it in offer.grantable]
+    own = [_RECALL] if _RECALL in offer.inherited and (inherited or named) else []
+    pool = [
+        it for it in dict.fromkeys([*inherited, *named, *READERS, *own, *TEAM_TOOLS]) if it in offer.grantable
+    ]
     rules = [*_specified(entries, pool), *_permitted(role.rules, pool)]
 
     denied = {tool for it in role.disallowed_tools for tool in covered_by(split_entry(it)[0], pool)}
@@ -62,7 +67,7 @@ def grant(role: Definition, offer: Offer, depth: int = 1) -> Grant:
         denied |= {it for it in pool if it not in kept}
     # Pi's models search with the shell, so one that inherits no free shell needs the tools for that.
     searches = "read" in inherited and ("bash" in denied or any(it.tool == "bash" for it in rules))
-    wanted = {*inherited, *named, *(READERS if searches else ())} - denied
+    wanted = {*inherited, *named, *own, *(READERS if searches else ())} - denied
     tools = [it for it in pool if it in wanted and it not in TEAM_TOOLS]
     # They only reach the team, and a worker cannot hand in a failure or ask a question without them.
     tools += [it for it in TEAM_TOOLS if it in pool]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from piplug import Block, Plugin, PluginError, Session, ToolCall, ToolOutput
+from piplug import Block, PiError, Plugin, PluginError, Session, ToolCall, ToolOutput
 from piplug.context import AgentContext
 from piplug.events import BeforeRequest, Compaction, SessionBeforeCompact, SessionCompact, SessionTree
 from piplug.messages import CustomMessage, SummaryMessage
@@ -12,7 +12,7 @@ from piplug_lean import outputs, prompts, recalling, savings, summaries
 from piplug_lean.keeping import Keeping
 from piplug_lean.recalling import stored_in
 from piplug_lean.settings import LeanSettings
-from piplug_lean.trimming import Follower, Followers, bring_back
+from piplug_lean.trimming import Follower, Followers, bring_back, drop_bound_thinking
 from piplug_lean.views import Report, draw_recall, draw_report, tokens_by_kind
 
 plugin = Plugin("lean")
@@ -138,6 +138,11 @@ async def compact(pi: Session) -> None:
     await summarize.switch(pi, True)
     try:
         await pi.compact()
+    except PiError:
+        if pi.mode != "tui":  # where Pi has already shown it
+            raise
+    else:
+        await drop_bound_thinking(pi, settings.get(pi))
     finally:
         await summarize.switch(pi, False)
 

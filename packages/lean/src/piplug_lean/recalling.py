@@ -127,7 +127,8 @@ def by_search(entries: Sequence[Entry], words: Sequence[str]) -> str:
         return "Nothing in this conversation holds all of these words. Try fewer."
     lines = []
     for _, _, it, text in sorted(hits, key=lambda hit: hit[:2], reverse=True)[:_HITS]:
-        scored = [(sum(word in line.lower() for word in words), line) for line in text.split("\n")]
+        wanted = [*words, " ".join(words)]
+        scored = [(sum(word in line.lower() for word in wanted), line) for line in text.split("\n")]
         best = sorted((it for it in scored if it[0]), key=lambda it: -it[0])[:_LINES_PER_HIT]
         lines.append(f"{it.id}: {it.title}, {len(text):,} characters")
         lines += [f"  {_excerpt(line, words)}" for _, line in best]

@@ -141,14 +141,17 @@ def _has_placeholder(message: object) -> bool:
 
 async def bring_back(pi: Session, settings: LeanSettings) -> int:
     """Take back lean's edits, and return their number. Those of other plugins stay."""
-    follower, replaced = Follower(), await pi.context_edits()
-    traffic = await follower.catch_up(pi, settings)
-    own = {it.id for it in traffic.entries if it.id in replaced and _has_placeholder(it.message)}
-    if not own:
-        return 0
-    await pi.restore_context(own)
-    traffic = await follower.catch_up(pi, settings)
-    first = next(at for at, entry in enumerate(traffic.entries) if entry.id in own)
+    replaced, traffic = await pi.context_edits(), await Follower().catch_up(pi, settings)
+    own = [it.id for it in traffic.entries if it.id in replaced and _has_placeholder(it.message)]
+    if own:
+        await pi.restore_context(own)
+        await drop_bound_thinking(pi, settings, since=own[0])
+    return len(own)
+
+
+async def drop_bound_thinking(pi: Session, settings: LeanSettings, since: str | None = None) -> None:
+    """After a change to the context at the entry `since`, or at its start."""
+    traffic = await Follower().catch_up(pi, settings)
+    first = next((at for at, entry in enumerate(traffic.entries) if entry.id == since), 0)
     if edits := batches.with_thinking_out(traffic, {}, first):
         await AgentContext(pi).edit({traffic.entries[at].id: content for at, content in edits.items()})
-    return len(own)
