@@ -1,6 +1,5 @@
 """A definition as Markdown, in our own keys or those of Pi's subagent plugins, Claude Code and OpenCode."""
 
-import codecs
 import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
@@ -8,9 +7,8 @@ from functools import lru_cache
 from typing import Literal, cast, get_args
 
 from piplug import PluginError, ThinkingLevel
-from piplug_agent_teams import front_matter
+from piplug.front_matter import Entry, decoded, split
 from piplug_agent_teams.definitions import READERS, Action, Context, Definition, Rule, listed, role_name
-from piplug_agent_teams.front_matter import Entry
 
 MAX_BYTES = 100_000
 
@@ -66,17 +64,12 @@ def _misspelt(spelling: str) -> str | None:
     return _KEYS[near[0]] if near else None
 
 
-def decoded(data: bytes, errors: str = "strict") -> str:
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return re.sub(r"\r\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig", errors))
-
-
 def parse(data: bytes, name: str, source: str) -> Definition:
     """`name` counts unless the front matter gives one. A fault is a `PluginError` that names `source`."""
     try:
         if len(data) > MAX_BYTES:
             raise ValueError(f"it is larger than the limit of {MAX_BYTES:,} bytes")
-        entries, body = front_matter.split(decoded(data))
+        entries, body = split(decoded(data))
         return _definition(_Keys(entries or ()), name, body, source)
     except UnicodeDecodeError:
         raise PluginError(f"{source} is not Unicode text. Save it as UTF-8.") from None

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from piplug import PluginError, Session, Setup, State, create_file
 from piplug.agents import project_trusted, refusal
-from piplug_agent_teams.definition_files import MAX_BYTES, decoded, parse, render
+from piplug.front_matter import decoded
+from piplug_agent_teams.definition_files import MAX_BYTES, parse, render
 from piplug_agent_teams.definitions import BUILT_IN, Definition, Inline, role_name
 from piplug_agent_teams.endings import Refused
 

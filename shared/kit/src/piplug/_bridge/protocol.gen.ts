@@ -307,6 +307,7 @@ export interface HookEntry {
   tools: string[] | null;
   exceptTools: string[];
   contains: string[] | null;
+  matches: string | null;
   hasImage: boolean;
   minSize: number;
   restores: boolean;

@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import inspect
+import re
 from collections.abc import Sequence
 from typing import TypedDict, get_type_hints
 
@@ -22,6 +23,7 @@ from piplug.events import (
     BeforeRequest,
     ContextMessages,
     Event,
+    Input,
     PromptSection,
     RunWith,
     SessionBeforeFork,
@@ -44,6 +46,8 @@ class HookOptions(TypedDict, total=False):
     """For every tool but these."""
     contains: Sequence[str]
     """Only if the input, prompt, `!` command or call's JSON contains one of these, in any letter case."""
+    matches: str
+    """For `Input`: only if this regular expression, in JavaScript's syntax, is found in the text."""
     has_image: bool
     """Only if the event holds an image."""
     min_size: int
@@ -114,6 +118,7 @@ class Hook:
             "tools": options.get("tools"),
             "exceptTools": options.get("except_tools", ()),
             "contains": options.get("contains"),
+            "matches": options.get("matches"),
             "hasImage": options.get("has_image", False),
             "minSize": options.get("min_size", 0),
             "restores": options.get("restores", False),
@@ -160,6 +165,14 @@ def _is_only_a_base(event: type[Event]) -> bool:
     return any(it.__module__ == Event.__module__ for it in below)
 
 
+def _is_pattern(text: str) -> bool:
+    """Python's inline flags and named groups are errors in JavaScript."""
+    try:
+        return isinstance(text, str) and not re.search(r"\(\?[a-zA-Z]", re.compile(text).pattern)
+    except re.error:
+        return False
+
+
 def _check_options(name: str, event: type[Event], options: HookOptions) -> None:
     if unknown := options.keys() - HookOptions.__annotations__.keys():
         raise PluginError(f"{name}: a hook has no option called {min(unknown)}.")
@@ -175,6 +188,8 @@ def _check_options(name: str, event: type[Event], options: HookOptions) -> None:
         raise PluginError(
             f"{name}: `if_exists` takes a list of paths, and is only for PromptSection and BeforeAgentStart."
         )
+    if "matches" in options and not (issubclass(event, Input) and _is_pattern(options["matches"])):
+        raise PluginError(f"{name}: `matches` takes a regular expression as text, and is only for Input.")
     if "min_size" in options and not issubclass(event, BeforeRequest):
         raise PluginError(f"{name}: `min_size` is only for BeforeRequest.")
     has_text = event.model_fields.keys() & {"text", "prompt", "command"}

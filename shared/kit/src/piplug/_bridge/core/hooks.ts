@@ -253,6 +253,7 @@ function matches(hook: HookEntry, event: Event): boolean {
   if (hook.tools?.some(isTool) === false || hook.exceptTools.some(isTool)) return false;
   const text = () => String(event.text ?? event.prompt ?? event.command ?? JSON.stringify(event.input) ?? "");
   if (hook.contains && !contains(text(), hook.contains)) return false;
+  if (hook.matches && !new RegExp(hook.matches).test(text())) return false;
   if (hook.minSize && !(event.hasSize as (size: number) => boolean)(hook.minSize)) return false;
   return !hook.hasImage || hasImage(event);
 }

@@ -30,6 +30,7 @@ class HookEntry(TypedDict):
     tools: Sequence[str] | None
     exceptTools: Sequence[str]
     contains: Sequence[str] | None
+    matches: str | None
     hasImage: bool
     minSize: int
     restores: bool

@@ -4,12 +4,15 @@ Pi's subagent plugins and OpenCode forgive much that is not YAML, such as a colo
 people's files rely on that. Each key is therefore read by itself, and one that fails spoils no other.
 """
 
+import codecs
 import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from piplug import plain
+from piplug._base.text import plain
+
+__all__ = ["Entry", "decoded", "split"]
 
 MAX_CHARACTERS = 32_000
 
@@ -22,12 +25,20 @@ _STARRED = re.compile(r"^( +(?:- )?)(\*.*?)(?=: |:$|$)", re.MULTILINE)
 
 @dataclass(frozen=True)
 class Entry:
+    """One key, with its value and the line of the file on which it starts."""
+
     key: str
     value: object
     """Text, or lists and maps of it: `check: true` is a command and `thinking: off` a level."""
     line: int
     fault: str = ""
     """Why it is not YAML. `value` is then the text as it stands."""
+
+
+def decoded(data: bytes, errors: str = "strict") -> str:
+    """A file's text, from UTF-8 or from UTF-16 with its mark, with every line ending a line feed."""
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return re.sub(r"\r\n?", "\n", data.decode("utf-16" if wide else "utf-8-sig", errors))
 
 
 def split(text: str) -> tuple[list[Entry] | None, str]:
