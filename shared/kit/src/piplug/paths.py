@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-__all__ = ["expand_path", "native_path", "resolve_path"]
+from piplug._base.paths import agent_dir
+
+__all__ = ["agent_dir", "expand_path", "native_path", "resolve_path"]
 
 _WINDOWS = os.name == "nt"
 _SHELL_DRIVE = re.compile(r"/(?:mnt/|cygdrive/)?([a-z])(?:/([^\\]*))?", re.IGNORECASE | re.ASCII)
