@@ -11,11 +11,15 @@ Feature: Installing
     And on the model of its demo tour, plain Pi does the main job
       | feature     | through  | typed, with ⏎ between prompts       | Pi then shows                      |
       | agent-teams | RPC      | send two scouts                     | Do the edge hours matter?          |
+      | ask-user    | RPC      | paint the tower                     | Which colour should the tower be?  |
       | btw         | RPC      | /btw what do you know?              | of the main conversation           |
       | continue    | RPC      | /c finish the tests                 | finish the tests. Continue         |
+      | goal        | RPC      | /goal light the lamp --until "true" | met after round 1                  |
       | guard       | RPC      | free some space                     | outside the project                |
+      | jobs        | RPC      | serve and build                     | The server is up.                  |
       | kagi        | RPC      | /kagi-enable⏎search for lighthouses | https://docs.example.org           |
       | keyboard    | RPC      | /keyboard test                      | The keyboard is showing idle.      |
+      | lean        | RPC      | polish the prisms                   | Prism 40 is cracked.               |
       | notify      | terminal | /notify test                        | This is a test                     |
       | plan-mode   | RPC      | /plan dim the lamp                  | How should the lamp dim?           |
       | presets     | RPC      | /preset deep                        | scripted/reasoning · thinking high |
@@ -24,6 +28,7 @@ Feature: Installing
       | todo        | RPC      | do the chores                       | #3 Wind the clock                  |
       | undo        | RPC      | spoil the log⏎/undo                 | +Tuesday: fog                      |
       | vision      | RPC      | what is in lamp.gif?                | I was told: A single red dot.      |
+      | watchdog    | RPC      | ramble                              | Sorry. In short: yes.              |
 
   Scenario: After one link, plain Pi follows pip
     When I install the kit's wheel
