@@ -1,5 +1,6 @@
-"""`first-release/` is a home that commit 885e594 wrote, with that commit's tutorial plugin, less Pi's prompts.
+"""`first-release/` is a home that commit 885e594 wrote, with that commit's tutorial plugin.
 
+Pi's own prompts are left out of it.
 undo's database and keyboard's state are not text. Their own packages open those of that commit.
 """
 
@@ -39,7 +40,10 @@ def test_every_plugin_opens_what_the_first_release_stored(pi):
     said("/guard auto")
     assert told(Call("find_notes", word="OIL")) == '["buy oil"]'
     assert "Paint the door" in told(Call("work", action="list"))
-    assert "four lamps" in told(Call("agent", action="inspect", name="ada"))
+    assert "ada is finished" in told(Call("agent", action="inspect", name="ada"))
     assert "A single red dot." in pi.model.requests[0].messages[0].text
     assert len(pi.model.requests) == 6  # the image was not described again
+    said("/agent-teams tell ada and the wicks?")
+    request = pi.model.wait_for_requests(7)[6]
+    assert [it.text for it in request.messages if it.role == "assistant"] == ["There are four lamps."]
     assert rpc.errors + [it for it in rpc.events if it.get("notifyType") in ("warning", "error")] == []
