@@ -29,6 +29,8 @@ Feature: Installing
       | undo        | RPC      | spoil the log⏎/undo                 | +Tuesday: fog                      |
       | vision      | RPC      | what is in lamp.gif?                | I was told: A single red dot.      |
       | watchdog    | RPC      | ramble                              | Sorry. In short: yes.              |
+      | skills | RPC | /skills add ~/keeping⏎the lens is dirty | The skill says: Use a soft cloth |
+      | worktree | RPC | /worktree foghorn | The working folder is now |
 
   Scenario: After one link, plain Pi follows pip
     When I install the kit's wheel
