@@ -1,6 +1,11 @@
 """No request ends in the model's own reply, which providers refuse."""
 
-from piplug.testing import Fail
+import re
+
+import psutil
+import pytest
+
+from piplug.testing import Call, Fail
 
 
 def endings(pi):
@@ -149,3 +154,58 @@ def test_a_child_that_is_closed_as_it_is_prompted_asks_nothing(pi, plugin):
     assert rpc.notices == []
     assert pi.model.refusals == []
     assert set(endings(pi)) <= {("user", "why?"), ("user", "next")}
+
+
+@pytest.mark.parametrize("hook", ["SessionShutdown", "SessionBeforeSwitch"])
+def test_a_prompt_typed_as_the_session_ends_returns_to_the_editor(pi, plugin, hook):
+    plugin(f"""
+        from piplug.events import Input, {hook}
+
+        async def wait_for(name):
+            while not Path(name).exists():
+                await asyncio.sleep(0.01)
+
+        @plugin.hook(timeout=None)
+        async def closing(pi, event: {hook}) -> None:
+            await pi.ui.notify("closing")
+            await wait_for("go on")
+
+        @plugin.hook(wait=True, timeout=None)
+        async def typed(pi, event: Input) -> None:
+            if event.text == "late" and not Path("returned").exists():
+                await asyncio.Event().wait()
+    """)
+    terminal = pi.terminal()
+    terminal.submit("first")
+    terminal.wait_for("OK.")
+    terminal.submit("/new")
+    terminal.wait_for("closing")
+    terminal.submit("late")
+    terminal.type("more")
+    terminal.wait_for(lambda: terminal.editor == "more")
+    (pi.project / "go on").touch()
+    terminal.wait_for("New session started")
+    terminal.wait_for(lambda: terminal.editor.split() == ["late", "more"])
+    assert "your prompt was not sent" in terminal.screen
+    assert endings(pi) == [("user", "first")]
+
+
+def test_a_call_that_pi_did_not_outlive_shows_as_cancelled(pi, plugin):
+    plugin("""
+        @plugin.tool
+        async def stall(pi) -> str:
+            "Never ends."
+            Path("begun").touch()
+            await asyncio.Event().wait()
+    """)
+    pi.model.script(Call("stall"))
+    rpc = pi.rpc()
+    rpc.prompt("go", wait=False)
+    rpc.wait_until((pi.project / "begun").exists)
+    psutil.Process(rpc.pid).kill()
+    terminal = pi.terminal("--continue")
+    terminal.wait_for("⊘ stall")
+    pi.model.script(Call("stall"))
+    terminal.submit("again")
+    terminal.wait_for(lambda: re.search(r"stall · \d", terminal.screen))
+    assert terminal.screen.count("⊘") == 1

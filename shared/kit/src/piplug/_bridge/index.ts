@@ -8,7 +8,7 @@ import { Session } from "./core/session.ts";
 import type { Begun } from "./ops/bus.ts";
 import type { Providers } from "./ops/providers.ts";
 import type { protectSession } from "./ops/secrets.ts";
-import { outputPad } from "./pi/internals.ts";
+import { markEnding, outputPad } from "./pi/internals.ts";
 import type { Transcript } from "./screen/transcript.ts";
 
 const CLAIM = "piplug:claim";
@@ -81,7 +81,10 @@ export default async function (pi: ExtensionAPI, python: string): Promise<void> 
       begun();
     }
   });
-  pi.on("session_shutdown", (event) => session?.end(event));
+  pi.on("session_shutdown", (event, ctx) => {
+    if (event.reason !== "reload") markEnding(ctx);
+    return session?.end(event);
+  });
 }
 
 /** Only in Pi's first session. */
@@ -119,7 +122,7 @@ function registerRows(pi: ExtensionAPI): (session: Session) => void {
   pi.registerMessageRenderer("piplug.message", (...args) => rows().message(...args));
   pi.registerToolRenderer?.((name, next) => (shared.tools?.has(name) || redrawerOf(name) ? rows().tool(name) : next()));
   return ({ ctx, connection }) => {
-    link = { ui: ctx.ui, connection, padding: () => outputPad(ctx) };
+    link = { ui: ctx.ui, connection, padding: () => outputPad(ctx), isIdle: () => ctx.isIdle() };
     transcript?.attach(link);
   };
 }

@@ -62,6 +62,7 @@ const FEATURES = {
   stopping: { for: "stopping a hook at the end of a run", agent: ["abort"] },
   compacting: { for: "compacting from a plugin", agent: ["compact"] },
   requests: { for: "checking how a request ends", agent: ["agent.transformContext", "dispose"] },
+  returning: { for: "keeping a prompt that is typed as a session ends", agent: ["prompt", "dispose", "subscribe"] },
   attachments: { for: "images with commands", agent: ["prompt"] },
   thinking: { for: "listing thinking levels", agent: ["getAvailableThinkingLevels"] },
   asking: {
@@ -274,6 +275,8 @@ export const OWN_FLAG = Symbol.for("piplug.flag");
 export const CHILD = Symbol.for("piplug.child");
 const TAPS = Symbol.for("piplug.taps");
 const HOLD = Symbol.for("piplug.hold");
+const UNSENT = Symbol.for("piplug.unsent");
+const ENDING = Symbol.for("piplug.ending");
 const ATTACHED = Symbol.for("piplug.attached");
 
 /** A system prompt that a hook puts in place of Pi's is in no transcript, and a fork has to repeat it. */
@@ -416,6 +419,36 @@ export function endRequestsWithUser(session: AgentFor<"requests">): void {
   };
 }
 
+/** Pi gives what is typed right after /new to the session that is ending. It goes to the next one's editor. */
+function returnLatePrompts(session: AgentFor<"returning">, { ui }: ExtensionContext): void {
+  const unsent: string[] = Reflect.get(globalThis, UNSENT) ?? [];
+  Reflect.set(globalThis, UNSENT, unsent);
+  if (unsent.length) {
+    ui.setEditorText([...unsent.splice(0), ui.getEditorText()].filter(Boolean).join("\n\n"));
+    ui.notify("The last session was ending, so your prompt was not sent. It is back in the editor.", "warning");
+  }
+  const { prompt, dispose } = session;
+  let onItsWay: string | undefined;
+  session.subscribe((event) => {
+    if (event.type === "message_end" && event.message.role === "user") onItsWay = undefined;
+  });
+  session.dispose = () => {
+    if (onItsWay) unsent.unshift(onItsWay);
+    dispose.call(session);
+  };
+  session.prompt = (text, options) => {
+    if (options?.source === "extension") return prompt.call(session, text, options);
+    if (ENDING in session) return Promise.resolve(void unsent.push(text));
+    // A command may itself be what ends the session.
+    if (text.startsWith("/")) return prompt.call(session, text, options);
+    onItsWay = text;
+    return prompt.call(session, text, options).finally(() => (onItsWay = undefined));
+  };
+}
+
+export const markEnding = (ctx: ExtensionContext) =>
+  void Reflect.set(taps.sessions.get(ctx.sessionManager) ?? {}, ENDING, true);
+
 /** Pi runs a command as soon as it is prompted with one, and drops the prompt's images. */
 function rememberImages(session: AgentFor<"attachments">): void {
   const { prompt } = session;
@@ -481,5 +514,6 @@ export function watchSession(ctx: ExtensionContext): void {
   if (works("requests", ctx)) endRequestsWithUser(session);
   if (works("following", ctx)) announceRequests(session, () => session.extensionRunner);
   if (works("attachments", ctx)) rememberImages(session);
+  if (ctx.mode === "tui" && works("returning", ctx)) returnLatePrompts(session, ctx);
   if (!ctx.hasUI && works("holding", ctx)) letPromptsBeHeld(session);
 }

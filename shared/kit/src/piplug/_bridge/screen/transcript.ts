@@ -30,6 +30,7 @@ interface Link {
   ui: ExtensionUIContext;
   connection: Pick<Connection, "call" | "ended">;
   padding(): number;
+  isIdle(): boolean;
 }
 
 /** What a row is made from. `view` names the Python function that draws it, if there is one. */
@@ -121,6 +122,8 @@ export class Transcript {
   private requestFrame?: () => void;
   private readonly wanted = new Set<RowView>();
   private readonly stored = new WeakMap<object, RowView>();
+  /** The calls that had no result while nothing ran, as when Pi was killed. Pi draws them as pending. */
+  private readonly cutOff = new Set<string>();
   private drawing = false;
   private frame?: NodeJS.Timeout;
 
@@ -159,7 +162,8 @@ export class Transcript {
     state.result = result;
     const text = contentText(result?.content ?? []);
     const aborted = text === CANCELLED || text === "Operation aborted";
-    const status: Status = isPartial ? "pending" : !isError ? "success" : aborted ? "cancelled" : "error";
+    const unanswered = isPartial && !result && this.isCutOff(context) ? "cancelled" : "pending";
+    const status: Status = isPartial ? unanswered : !isError ? "success" : aborted ? "cancelled" : "error";
     const tool = shared.tools?.get(name);
     const plugin = redrawerOf(name) ?? (tool?.hasView ? tool.plugin : undefined);
     const input = args && typeof args === "object" ? args : {};
@@ -175,6 +179,12 @@ export class Transcript {
     };
     state.row ??= new RowView(this);
     return state.row.update(source, theme, context.outputPad, context.expanded);
+  }
+
+  private isCutOff({ toolCallId, argsComplete, executionStarted }: ToolContext): boolean {
+    if (argsComplete || executionStarted) return false;
+    if (!this.link || this.link.connection.ended.aborted || this.link.isIdle()) this.cutOff.add(toolCallId);
+    return this.cutOff.has(toolCallId);
   }
 
   private storedRow(
