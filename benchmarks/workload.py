@@ -10,7 +10,7 @@ from pathlib import Path
 
 from long_sessions import DOT
 
-from piplug.testing import Answer, Call, PiHome, Request
+from piplug.testing import Answer, Call, PiHome, Repository, Request
 from piplug_kagi.simulator import KEY, Simulator
 from piplug_keyboard.devices import SIMULATOR
 from piplug_keyboard.simulator import Bus, Firmware
@@ -85,6 +85,12 @@ def steps(scale: int) -> list[Step]:
         Step(Call("plan_ask", question="How?", options=["At once", "Slowly"]), True, asked),
         *("/plan review", "/plan implement", f"/plan {text}", "/plan exit"),
         *("/lean", Call("recall", search="lamp"), "/lean off", "/lean on"),
+        *("/skills add ~/keeping", "/skills list", "/skills", "/skills update", "/skills off task-1"),
+        *(Call("skill", query="dim the lamp"), Call("skill", name="task-2"), "task-3"),
+        Step("/skills remove keeping", accept=True),
+        # Last, because each move starts a new session.
+        *("/worktree lamp --head", Step("/worktree exit keep", interfaces=asked), "/worktree list"),
+        *("/worktree apply lamp", Call("worktree", action="enter", name="lens")),
     ]
     return [it if isinstance(it, Step) else Step(it) for it in typed]
 
@@ -161,6 +167,22 @@ def workload(scale: int) -> Iterator[Workload]:
                 "statusline": {"nameTool": True},
                 "kagi": {"enabled": True},
             }
+        )
+        skill = "---\ndescription: Dim the lamp, in way {}.\n---\n\n" + LINE * 30
+        Repository(home.home).write(
+            {f"keeping/task-{n}/SKILL.md": skill.format(n) for n in range(100 * scale)}
+        )
+        git = Repository(home.project).git
+        git("init")
+        git(
+            "-c",
+            "user.name=piplug",
+            "-c",
+            "user.email=piplug@localhost",
+            "commit",
+            "--allow-empty",
+            "-m",
+            "Start",
         )
         work = Workload(home, scale)
         home.model.default = work.reply
