@@ -1,4 +1,4 @@
-"""Collections of 500 and 5,000 skills, against Pi's own listing of them: `uv run benchmarks/skills.py [N ...]`."""
+"""500 and 5,000 skills, against Pi's own listing of them: `uv run benchmarks/skills.py [N ...]`."""
 
 import random
 import shutil

@@ -33,8 +33,8 @@ Feature: Working in a git worktree
     And the checkout is as it was
 
   Scenario: The first prompt is not sent if the move fails
-    When I run Pi with "--worktree ../up -p" and the prompt "write lamp.md"
-    Then it fails with "cannot name a worktree"
+    When I run Pi with "--worktree list -p" and the prompt "write lamp.md"
+    Then it fails with "cannot be called"
     And the model got 0 requests
     And the checkout is as it was
 

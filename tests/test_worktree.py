@@ -1,6 +1,7 @@
 import json
 import os
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -216,6 +217,19 @@ def test_a_team_works_inside_the_worktree(pi, repository, scene):
     unchanged(repository, scene)
     move(rpc, "/worktree exit apply", until="Applied lamp")
     gained(pi, repository, scene, "lamp.md")
+
+
+def test_the_flag_works_with_another_flag_and_from_a_subfolder(pi, repository, scene):
+    """`--plan` takes the prompt for its value, and its state has to be there before the move copies it."""
+    pi.only("worktree", "plan-mode")
+    pi.model.script(Call("write", path="lamp.md", content="Light.\n"))
+    command = pi.command("--worktree", "lamp", "-p", "--plan", "write lamp.md")
+    subprocess.run(
+        command, cwd=pi.project / "src", env=pi.env, stdin=subprocess.DEVNULL, timeout=60, check=True
+    )
+    assert str(folder(pi) / "src") in pi.model.requests[0].system
+    assert "plan mode" in pi.model.requests[1].messages[-1].text.lower()
+    assert list(pi.project.rglob("lamp.md")) == []
 
 
 def test_the_tool_is_short(pi, repository):

@@ -22,7 +22,7 @@ class Requested:
 
 
 plugin = Plugin("worktree")
-plugin.flag("worktree", "Start in the git worktree of this name", default="", command="worktree")
+plugin.flag("worktree", "Start in the git worktree of this name", default="", command="worktree enter")
 settings = plugin.settings(WorktreeSettings)
 requested = plugin.state(Requested)
 moves = Moves(plugin)
@@ -35,12 +35,14 @@ moves = Moves(plugin)
 async def worktree(pi: Session, args: str) -> None:
     """Move the conversation into a git worktree: /worktree NAME"""
     if args:
-        await enter(pi, args)
+        await enter.run(pi, args)
     elif not await moves.arrive(pi):
         await show(pi)
 
 
+@worktree.subcommand
 async def enter(pi: Session, args: str) -> None:
+    """Move into a worktree, and make it if it is new."""
     words, place = args.split(), await Place.of(pi.cwd)
     start = next((_STARTS[it] for it in words if it in _STARTS), settings.get(pi).start)
     tree = place.worktree(" ".join(it for it in words if it not in _STARTS))
@@ -117,7 +119,7 @@ async def show(pi: Session) -> None:
         await pi.ui.notify("\n".join(f"{name}: {text}" for name, text in summaries.items()))
     elif chosen := await views.choose_worktree(pi, summaries):
         name, action = chosen
-        await worktree.run(pi, name if action == "enter" else f"{action} {name}")
+        await worktree.run(pi, f"{action} {name}")
 
 
 async def wait_for_the_model(pi: Session) -> None:
@@ -127,6 +129,7 @@ async def wait_for_the_model(pi: Session) -> None:
 
 
 @worktree.completer
+@enter.completer
 @apply.completer
 @remove.completer
 async def names(pi: Session, typed: str) -> list[str]:

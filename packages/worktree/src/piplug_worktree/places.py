@@ -11,7 +11,7 @@ _BRANCHES = "worktree/"
 _FOLDERS = "worktree-"
 _NAME = re.compile(r"[^\W_](?:[\w-]|\.(?=[\w-]))*(?<!\.lock)")
 _MAX_NAME = 60
-_COMMANDS = ("exit", "apply", "remove", "list")
+_COMMANDS = ("enter", "exit", "apply", "remove", "list")
 
 
 def name_of(tree: UserWorktree) -> str:

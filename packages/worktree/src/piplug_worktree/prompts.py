@@ -15,8 +15,8 @@ GO_ON = "Go on with the task, if anything is left of it."
 
 def entered(folder: Path, checkout: Path, left_behind: int, lacking: Sequence[str]) -> str:
     lines = [
-        f"The working folder is now the git worktree {folder}. Work only there: paths above that start with "
-        f"{checkout} belong to the user's own checkout."
+        f"The working folder is now the git worktree {folder}. Work only there, with relative paths. "
+        f"Earlier paths into {checkout} lead to the user's own checkout."
     ]
     if left_behind:
         lines.append("It starts from HEAD, without the checkout's uncommitted changes.")

@@ -16,7 +16,10 @@ export function openWith({ ctx, connection, notices, runs, ended }: Parts, comma
       // What other flags store as the session starts has to be there before a command copies it.
       await connection.connect();
       await Promise.all(connection.restoring.values());
-      for (const { plugin, name, args } of commands) await connection.call("command", { plugin, name, args });
+      for (const { plugin, name: written, args } of commands) {
+        const [name, ...subcommands] = written.split(" ");
+        await connection.call("command", { plugin, name, args: [...subcommands, args].join(" ") });
+      }
       if (!ended.aborted) return "stayed";
     } catch (error) {
       notices.fail(messageOf(error));
