@@ -222,7 +222,7 @@ export interface ContextUsage {
 export type Delivery = "followUp" | "steer";
 
 export interface Drawing {
-  blocks: (MarkdownBlock | TextBlock | LinesBlock | StripBlock)[];
+  blocks: (MarkdownBlock | TextBlock | LinesBlock | PixelsBlock | StripBlock)[];
   width?: number;
 }
 
@@ -512,6 +512,11 @@ export interface Permitted {
   command?: string;
   argv?: string[];
   env?: Record<string, string>;
+}
+
+export interface PixelsBlock {
+  pixels: string;
+  columns: number;
 }
 
 export interface Placement {

@@ -2,7 +2,7 @@
 
 from piplug._wire.protocol.records import FooterFacts
 from piplug._wire.protocol.shapes import Status
-from piplug.views._blocks import Markdown, Strip, Styled, View, as_text
+from piplug.views._blocks import Markdown, Pixels, Strip, Styled, View, as_text
 from piplug.views._forms import Answer, Option, Question
 from piplug.views._keys import EditorKeys, Key
 from piplug.views._panels import Action, Choice, Chosen, Entered, Highlighted, Pane, Pressed, Resized, Typed
@@ -25,6 +25,7 @@ __all__ = [
     "MessageKind",
     "Option",
     "Pane",
+    "Pixels",
     "Pressed",
     "Question",
     "Resized",

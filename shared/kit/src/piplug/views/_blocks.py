@@ -1,9 +1,11 @@
 """Views as the bridge takes them: blocks that Pi lays out itself, and lines that rich has laid out."""
 
+import base64
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeAlias, Union
 
+from piplug._base.errors import PluginError
 from piplug._base.text import plain
 from piplug._wire.protocol.shapes import Drawing, Span, StripSegment
 from piplug.views._styles import parse_style
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
 PLAIN_WIDTH = 80
+MAX_PIXELS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,24 @@ class Strip:
         return self._whole().__rich__()
 
 
+@dataclass(frozen=True)
+class Pixels:
+    """A picture, two pixels to a cell, that shrinks to fit. `rgb` has three bytes for each, row by row."""
+
+    width: int
+    height: int
+    rgb: bytes
+
+    def __post_init__(self) -> None:
+        if min(self.width, self.height) < 1 or self.width * self.height > MAX_PIXELS:
+            raise PluginError(f"Pixels takes from 1 to {MAX_PIXELS:,} pixels. Resize the picture first.")
+        if len(self.rgb) != (size := 3 * self.width * self.height):
+            raise PluginError(f"Pixels needs {size} bytes of red, green and blue, and got {len(self.rgb)}.")
+
+    def __rich__(self) -> "RenderableType":
+        return f"[a picture of {self.width} by {self.height} pixels]"
+
+
 View: TypeAlias = Union[str, Markdown, Styled, Strip, "RenderableType", Sequence["View"]]
 
 
@@ -96,6 +117,8 @@ def draw(view: View, width: int, max_lines: int | None = None) -> Drawing:
                 for text, priority in leaf.segments
             ]
             add({"segments": segments, "separator": leaf.separator.spans})
+        elif isinstance(leaf, Pixels):
+            add({"pixels": base64.b64encode(leaf.rgb).decode(), "columns": leaf.width})
         elif isinstance(leaf, Markdown):
             add({"markdown": plain(leaf.text)})
         else:

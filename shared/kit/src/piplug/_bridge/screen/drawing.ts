@@ -85,6 +85,8 @@ function paintMarkdown(text: string, width: number): readonly string[] {
 function paintBlock(block: Block, width: number, theme: Theme, limit: number): string[] {
   if ("markdown" in block) return paintMarkdown(block.markdown, width).flatMap((line) => fit(line, width));
   if ("segments" in block) return paintStrip(block, width, theme);
+  if ("pixels" in block)
+    return (require("./pixels.ts") as typeof import("./pixels.ts")).paintPixels(block, width, theme);
   if ("lines" in block) return block.lines.flatMap((spans) => fit(paintSpans(spans, theme), width));
   if (!block.wrap) return [clip(paintSpans(block.spans, theme).replaceAll("\n", " "), width)];
   // A preview of a long text should not cost the wrapping of all of it.

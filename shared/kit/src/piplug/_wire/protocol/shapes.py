@@ -231,6 +231,13 @@ class LinesBlock(TypedDict):
     lines: list[list[Span]]
 
 
+class PixelsBlock(TypedDict):
+    """`pixels` is red, green and blue bytes, in base64."""
+
+    pixels: str
+    columns: int
+
+
 class StripSegment(TypedDict):
     spans: list[Span]
     priority: int
@@ -245,7 +252,7 @@ class StripBlock(TypedDict):
 class Drawing(TypedDict):
     """`width` is set if Python laid it out for that width."""
 
-    blocks: list[MarkdownBlock | TextBlock | LinesBlock | StripBlock]
+    blocks: list[MarkdownBlock | TextBlock | LinesBlock | PixelsBlock | StripBlock]
     width: NotRequired[int]
 
 
