@@ -7,12 +7,14 @@ import json
 import os
 import random
 import shutil
+import sqlite3
 import statistics
 import subprocess
 import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -193,6 +195,8 @@ def peers(home: PiHome, folder: Path) -> list[float]:
     figures = watch(rpc.pid, lambda: rpc.send("get_state", timeout=300), is_done)
     queries = [min(query(it) for _ in range(2)) for it in QUERIES]
     rpc.close()
+    with closing(sqlite3.connect(home.home / ".pi-session-search/index.db")) as db:
+        db.execute("pragma wal_checkpoint(truncate)")  # a log that is left over is no part of its size
     return [*figures, megabytes_in(home.home / ".pi-session-search"), *summary(queries)]
 
 

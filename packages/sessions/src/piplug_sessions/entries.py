@@ -1,16 +1,20 @@
 """Reading Pi's session files, in versions 1 to 3 of their format. What makes no sense is passed over."""
 
 import json
-import math
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+from pydantic_core import from_json
+
 Entry = dict[str, Any]
 LONGEST_LINE = 64 << 20
 LONGEST_TEXT = 256 << 10
 CONVERSATION = ("user", "assistant", "summary", "name")
+_TOKENS = ("input", "output", "cacheRead", "cacheWrite")
+_NUMBER = (int, float)
+_PLAIN_ARGUMENTS = {"", "path", "command", "content", "oldText", "newText"}
 _OWN_TOOL = "session_search"  # its results repeat other sessions, perhaps of other projects
 
 
@@ -38,15 +42,24 @@ def read_entries(file: BinaryIO, end: int) -> Iterator[Entry]:
     position = file.tell()
     while position < end and (line := file.readline(LONGEST_LINE)):
         try:
-            entry = json.loads(line.decode(errors="replace").removeprefix("\ufeff"))
-        except (ValueError, RecursionError):
-            if not line.endswith(b"\n") and len(line) < LONGEST_LINE:
-                file.seek(position)
-                return
-        else:
-            if isinstance(entry, dict):
-                yield entry
+            entry = from_json(line, cache_strings="keys")
+        except ValueError:
+            entry = _mended(line)
+        if isinstance(entry, dict):
+            yield entry
+        elif not line.endswith(b"\n") and len(line) < LONGEST_LINE:
+            file.seek(position)
+            return
         position += len(line)
+
+
+def _mended(line: bytes) -> object:
+    """For a line with a BOM, or with half of a surrogate pair, which JSON can hold and UTF-8 cannot."""
+    try:
+        value = json.loads(line.decode("utf-8-sig", "replace"))
+        return from_json(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError):
+        return None
 
 
 def read_header(file: BinaryIO) -> Entry | None:
@@ -76,25 +89,22 @@ def read_passages(path: str, start: int = 0, end: int = 1 << 62, turn: int = 0) 
 def texts_of(entry: Entry) -> list[tuple[str, str]]:
     """Each role and text in it. Thinking, images, hidden messages and `!!` commands are left out."""
     message = _message(entry)
-    found = []
-    match entry.get("type"), message.get("role"):
-        case "message", "assistant":
-            found = [("assistant", _content(message)), *(("call", it) for it in _calls(message))]
-        case "message", "toolResult" if message.get("toolName") != _OWN_TOOL:
-            found = [("result", _content(message))]
-        case "message", "user":
-            found = [("user", _content(message) or "(an image)")]
-        case "message", "bashExecution" if not message.get("excludeFromContext"):
-            found = [("shell", f"{text_at(message, 'command')}\n{text_at(message, 'output')}")]
-        case "message", "custom" | "hookMessage" if message.get("display"):
-            found = [("note", _content(message))]
-        case "custom_message", _ if entry.get("display"):
-            found = [("note", _content(entry))]
-        case "compaction" | "branch_summary", _:
-            found = [("summary", text_at(entry, "summary"))]
-        case "session_info", _:
-            found = [("name", text_at(entry, "name"))]
-    return [(role, text[:LONGEST_TEXT]) for role, text in found if text and not text.isspace()]
+    match message.get("role") or entry.get("type"):
+        case "assistant":
+            return _content("assistant", message)
+        case "toolResult" if message.get("toolName") != _OWN_TOOL:
+            return _content("result", message)
+        case "user":
+            return _content("user", message) or [("user", "(an image)")]
+        case "bashExecution" if not message.get("excludeFromContext"):
+            return _text("shell", f"{text_at(message, 'command')}\n{text_at(message, 'output')}")
+        case "custom" | "hookMessage" | "custom_message" if (message or entry).get("display"):
+            return _content("note", message or entry)
+        case "compaction" | "branch_summary":
+            return _text("summary", text_at(entry, "summary"))
+        case "session_info":
+            return _text("name", text_at(entry, "name"))
+    return []
 
 
 def spending_of(entry: Entry, last_model: str) -> Spending | None:
@@ -102,17 +112,14 @@ def spending_of(entry: Entry, last_model: str) -> Spending | None:
     source = _message(entry) or entry
     if not isinstance(usage := source.get("usage"), dict):
         return None
-    model = "/".join(filter(None, [text_at(source, "provider"), text_at(source, "model")]))
     cost = usage.get("cost")
-    spent = Spending(
-        model or ("(tools)" if source.get("role") == "toolResult" else last_model or "(unknown)"),
-        int(_amount(usage.get("input"))),
-        int(_amount(usage.get("output"))),
-        int(_amount(usage.get("cacheRead"))),
-        int(_amount(usage.get("cacheWrite"))),
-        _amount(cost.get("total") if isinstance(cost, dict) else cost),
-    )
-    return spent if any(spent[1:]) else None
+    given = [*map(usage.get, _TOKENS), cost.get("total") if isinstance(cost, dict) else cost]
+    amounts = [it if isinstance(it, _NUMBER) and 0 < it < 1e12 else 0 for it in given]
+    if not any(amounts):
+        return None
+    model = f"{text_at(source, 'provider')}/{text_at(source, 'model')}".strip("/")
+    model = model or ("(tools)" if source.get("role") == "toolResult" else last_model or "(unknown)")
+    return Spending._make([model, *amounts])
 
 
 def time_of(entry: Entry) -> float | None:
@@ -125,16 +132,7 @@ def time_of(entry: Entry) -> float | None:
 
 def text_at(entry: Entry, key: str) -> str:
     value = entry.get(key)
-    return _whole(value) if isinstance(value, str) else ""
-
-
-def _whole(text: str) -> str:
-    """Without halves of surrogate pairs, which JSON can hold and UTF-8 cannot."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
-
-
-def _amount(value: object) -> float:
-    return value if isinstance(value, int | float) and 0 < value < 1e12 and math.isfinite(value) else 0
+    return value if isinstance(value, str) else ""
 
 
 def _message(entry: Entry) -> Entry:
@@ -142,28 +140,33 @@ def _message(entry: Entry) -> Entry:
     return message if isinstance(message, dict) else {}
 
 
-def _parts(message: Entry, kind: str) -> list[Entry]:
+def _text(role: str, text: str) -> list[tuple[str, str]]:
+    return [(role, text[:LONGEST_TEXT])] if text and not text.isspace() else []
+
+
+def _content(role: str, message: Entry) -> list[tuple[str, str]]:
+    """Its text, then its tool calls."""
     content = message.get("content")
-    parts = content if isinstance(content, list) else []
-    return [it for it in parts if isinstance(it, dict) and it.get("type") == kind]
+    if not isinstance(content, list):
+        return _text(role, text_at(message, "content"))
+    texts, calls = [], []
+    for part in content:
+        kind = isinstance(part, dict) and part.get("type")
+        if kind == "text":
+            texts.append(text_at(part, "text"))
+        elif kind == "toolCall" and (name := text_at(part, "name")) != _OWN_TOOL:
+            calls += _text("call", f"{name} " + "\n".join(_arguments(part.get("arguments"), "", [])))
+    return _text(role, "\n".join(texts)) + calls
 
 
-def _content(message: Entry) -> str:
-    return text_at(message, "content") or "\n".join(text_at(it, "text") for it in _parts(message, "text"))
-
-
-def _calls(message: Entry) -> Iterator[str]:
-    for call in _parts(message, "toolCall"):
-        if (name := text_at(call, "name")) != _OWN_TOOL:
-            yield _whole(f"{name} " + "\n".join(_arguments(call.get("arguments"))))
-
-
-def _arguments(value: object, name: str = "", depth: int = 0) -> Iterator[str]:
-    # A name stays with its value, since `password: …` is how a secret is recognised.
+def _arguments(value: object, name: str, found: list[str]) -> list[str]:
+    # Other names stay with their values, since `password: …` is how a secret is recognised.
     if isinstance(value, str):
-        yield (
-            value if name in ("", "path", "command", "content", "oldText", "newText") else f"{name}: {value}"
-        )
-    elif isinstance(value, dict | list) and depth < 8:
-        for key, item in value.items() if isinstance(value, dict) else ((name, it) for it in value):
-            yield from _arguments(item, key, depth + 1)
+        found.append(value if name in _PLAIN_ARGUMENTS else f"{name}: {value}")
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            _arguments(item, key, found)
+    elif isinstance(value, list):
+        for item in value:
+            _arguments(item, name, found)
+    return found

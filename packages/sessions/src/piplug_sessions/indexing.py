@@ -1,5 +1,6 @@
 """Bringing the index up to date. As a program, it takes Pi's folder and others, and prints its progress."""
 
+import gc
 import hashlib
 import os
 import sqlite3
@@ -247,6 +248,7 @@ def _spending_key(entry: Entry, spending: entries.Spending, is_extra: bool) -> i
 if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(10)
+    gc.disable()  # nothing here makes cycles, and looking for them is slow
     agent_dir, *others = map(Path, sys.argv[1:])
     try:
         update(Places(agent_dir, tuple(others)), lambda percent: print(percent, flush=True))

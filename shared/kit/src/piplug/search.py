@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Container
 from functools import lru_cache
+from itertools import filterfalse
 
 __all__ = [
     "STEMMING_TOKENIZER",
@@ -41,11 +42,9 @@ def searchable(text: str) -> str:
     The parts of each `camelCase` word are added at the end, so the word and its parts are both found.
     """
     if not text.isascii():
-        text = _normal(text)
-        text = _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", text)
-    words = dict.fromkeys(text.encode().translate(_ONLY_WORDS).split())
-    humped = [_parts(it) for it in words if not it.islower() and not it.istitle() and len(it) < 80]
-    return " ".join([text, *filter(None, humped)])
+        text = "\n".join([it if it.isascii() else _spaced(it) for it in text.split("\n")])
+    words = dict.fromkeys(filterfalse(bytes.islower, text.encode().translate(_ONLY_WORDS).split()))
+    return " ".join([text, *filter(None, map(_parts, words))])
 
 
 def query_terms(
@@ -104,9 +103,13 @@ def _normal(text: str) -> str:
     return unicodedata.normalize("NFKC", text.encode(errors="replace").decode())
 
 
-@lru_cache(maxsize=20_000)
+def _spaced(line: str) -> str:
+    return _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", _normal(line))
+
+
+@lru_cache(maxsize=50_000)
 def _parts(word: bytes) -> str:
-    parts, count = _HUMP.subn(" ", word.decode())
+    parts, count = _HUMP.subn(" ", word.decode()) if len(word) < 80 else ("", 0)
     return parts if count else ""
 
 
