@@ -80,6 +80,7 @@ def steps(scale: int) -> list[Step]:
         *("/diff", "/diff session", "/rewind"),
         *(Step("/undo", accept=True), Step("/redo", accept=True), Call("write", path="0.md", content=text)),
         *("/vision", "/vision status", Call("vision_ask", question=text), "/vision off", "/vision on"),
+        *("/sessions lamp", "/usage", Call("session_search", query="lamp dawn")),
         Step(Call("ask_user", questions=[{"question": "How?", "options": ["Now", "Later"]}]), True, asked),
         *("/plan", "/plan start", "/plan status", Call("plan_write", markdown=f"# Lamps\n\n{text * 20}")),
         Step(Call("plan_ask", question="How?", options=["At once", "Slowly"]), True, asked),

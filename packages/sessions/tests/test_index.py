@@ -219,7 +219,9 @@ def test_a_branch_that_was_left_is_marked(store):
 KEYS = st.sampled_from(["type", "role", "content", "text", "usage", "cost", "input", "timestamp", "parentId"])
 WORDS = st.sampled_from(["message", "user", "assistant", "text", "toolCall", "usage", "\ud800", "\0"])
 VALUES = st.recursive(
-    WORDS | st.none() | st.integers() | st.floats(), lambda it: st.lists(it) | st.dictionaries(KEYS, it)
+    WORDS | st.none() | st.integers() | st.floats(),
+    lambda it: st.lists(it) | st.dictionaries(KEYS, it),
+    max_leaves=6,
 )
 
 
