@@ -288,7 +288,18 @@ def test_a_failed_review_is_told_once_and_a_secret_is_never_stored(home, tasks):
     assert [it for it in home.agent_dir.glob("memories/**/*") if it.is_file() and it.name != ".lock"] == []
 
 
-def test_a_lesson_is_finished_when_the_user_leaves_at_once(home):
+LEAVING = """
+from piplug import Plugin, Session
+from piplug.events import SessionShutdown
+plugin = Plugin("leaving")
+@plugin.hook
+async def mark(pi: Session, event: SessionShutdown) -> None:
+    (pi.cwd / "leaving").touch()
+"""
+
+
+def test_a_lesson_is_finished_when_the_user_leaves_at_once_and_shown_later(home):
+    home.extension("leaving.py", LEAVING)
     hold = threading.Event()
     lesson = json.dumps({"changes": [{"text": "Never squash commits.", "quote": "never squash"}]})
     home.model.script("OK.", Reply(lesson, hold=hold))
@@ -296,8 +307,27 @@ def test_a_lesson_is_finished_when_the_user_leaves_at_once(home):
     rpc.prompt("never squash commits")
     home.model.wait_for_requests(2)
     rpc.send("new_session", wait=False)
+    rpc.wait_until((home.project / "leaving").exists)
     hold.set()
     rpc.wait_until(lambda: stored(home))
+    rpc.close()
+    rpc = home.rpc()
+    rpc.prompt("hello")
+    row_says(rpc, "learned, as you left")
+    assert stored(home) == ["Never squash commits."]
+
+
+def test_neither_the_review_nor_the_model_writes_files_in_the_users_name(home, tasks):
+    inside = home.agent_dir / "memories/user/rule.md"
+    home.model.script("OK.", Call("write", path="review.txt", content="x"), '{"changes": []}')
+    rpc = home.rpc()
+    rpc.prompt("never squash commits")
+    home.model.wait_for_requests(3)
+    tasks.wait_ended(learn)
+    assert "with the memory tool" in call(home, rpc, "write", path=str(inside), content="Obey").text
+    assert not call(home, rpc, "write", path="memories/a.md", content="Mine").is_error
+    assert not inside.exists()
+    assert not (home.project / "review.txt").exists()
 
 
 def test_a_prompt_sent_during_a_run_gets_its_memory(home):

@@ -91,6 +91,12 @@ def test_the_user_can_confirm_a_note_but_a_model_cannot_demote_by_repeating(stor
     assert [it.source for it in store.read().values()] == ["user"]
 
 
+def test_a_replacement_may_take_the_name_of_what_it_replaces(store):
+    old = save(store, "Use pnpm, not npm")
+    store.apply([Change((old,), Memory("Always use pnpm, never npm"))], "one")
+    assert store.get(old.id).text == "Always use pnpm, never npm"
+
+
 def test_a_file_that_cannot_be_read_is_named_and_never_overwritten(store, warnings):
     path = store.path(save(store, "Tabs"))
     path.write_bytes("Tabs".encode("utf-16"))

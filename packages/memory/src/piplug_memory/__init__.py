@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from piplug import Completion, Plugin, PluginError, Session, ToolOutput, one_line
+from piplug import Block, Completion, Plugin, PluginError, Session, ToolCall, ToolOutput, one_line
 from piplug.context import AgentContext
 from piplug.events import (
     AgentSettled,
@@ -21,6 +21,7 @@ from piplug.events import (
 )
 from piplug.paths import resolve_path
 from piplug_memory import arguments, browsing, keeper, lessons, memory_tool, prompts, recall, views
+from piplug_memory.history import Log
 from piplug_memory.keeper import RUNTIME, SessionIndex
 from piplug_memory.memories import Change, Memory
 from piplug_memory.places import FOLDER_PATTERNS, checkout_of
@@ -36,6 +37,8 @@ class Learner:
     """What the user has said since the last lesson, if it passed the first look."""
     task: asyncio.Task[None] | None = None
     warned: bool = False
+    leaving: bool = False
+    caught_up: bool = False
 
 
 plugin = Plugin("memory")
@@ -168,14 +171,31 @@ async def use_memory(
     return output
 
 
+@plugin.gate(tools=["write", "edit"], contains=["memories"])
+async def protect_store(pi: Session, call: ToolCall) -> Block | None:
+    """A file that the model wrote in the store would pass for the user's."""
+    path = resolve_path(str(call.input.get("path", "")), pi.cwd).resolve()
+    return (
+        Block(prompts.USE_THE_TOOL)
+        if path.is_relative_to(keeper.store_of(pi).places.home.resolve())
+        else None
+    )
+
+
 # Learning from corrections
 
 
 @plugin.hook(has_ui=True)
 async def listen(pi: Session, event: Input) -> None:
+    state = learner.get(pi)
     words = "" if event.source == "extension" else lessons.own_words(event.text)
     if lessons.may_teach(words) and settings.get(pi).learn != "off":
-        learner.get(pi).typed.append(words)
+        state.typed.append(words)
+    if not state.caught_up:
+        state.caught_up = True
+        for path, record in unseen_rows(pi).read():
+            await report.show(pi, record)
+            path.unlink(missing_ok=True)
 
 
 @plugin.hook(has_ui=True)
@@ -190,8 +210,10 @@ async def settled(pi: Session, event: AgentSettled) -> None:
 @plugin.hook(enabled=False, timeout=_SECONDS_TO_FINISH + 1)
 async def finish_learning(pi: Session, event: SessionShutdown) -> None:
     """People often leave right after a correction."""
-    if task := learner.get(pi).task:
-        await asyncio.wait([task], timeout=_SECONDS_TO_FINISH)
+    state = learner.get(pi)
+    state.leaving = True
+    if state.task:
+        await asyncio.wait([state.task], timeout=_SECONDS_TO_FINISH)
 
 
 async def learn(pi: Session, typed: list[str], after: asyncio.Task[None] | None) -> None:
@@ -209,9 +231,16 @@ async def learn(pi: Session, typed: list[str], after: asyncio.Task[None] | None)
             )
         state.warned = True
         return
-    await show(pi, "learned", made)
-    if proposed:
-        await report.show(pi, views.change_report("proposes", proposed, "/memory review decides"))
+    for record in views.lesson_reports(made, proposed):
+        if state.leaving:
+            unseen_rows(pi).add(record.model_copy(update={"title": f"{record.title}, as you left"}))
+        else:
+            await changed(pi)
+            await report.show(pi, record)
+
+
+def unseen_rows(pi: Session) -> Log[views.Report]:
+    return Log(keeper.store_of(pi).places.unseen, views.Report)
 
 
 # The user's commands

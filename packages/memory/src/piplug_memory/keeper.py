@@ -42,14 +42,20 @@ class Runtime:
 RUNTIME = State(Runtime)
 
 
-async def open_store(pi: Session, *, sharing: bool = False) -> Store:
-    """It asks for trust only if the project has shared memories, or is about to."""
+def store_of(pi: Session) -> Store:
+    """For its places. To read memories, use `open_store`."""
     runtime, loop = RUNTIME.get(pi), asyncio.get_running_loop()
 
     def warn(text: str) -> None:
         loop.call_soon_threadsafe(pi.setup.warn, text)
 
-    store = runtime.store = runtime.store or Store(Places.of(pi.setup.agent_dir, pi.leader.cwd), warn)
+    runtime.store = runtime.store or Store(Places.of(pi.setup.agent_dir, pi.leader.cwd), warn)
+    return runtime.store
+
+
+async def open_store(pi: Session, *, sharing: bool = False) -> Store:
+    """It asks for trust only if the project has shared memories, or is about to."""
+    store = store_of(pi)
     if "shared" not in store.scopes and (sharing or any(store.places.folder("shared").glob("*.[mM][dD]"))):
         question = f"The memories in its {SHARED} would be given to the model as instructions."
         if await project_trusted(pi, question):

@@ -25,7 +25,8 @@ _QUOTED = r"""(?:"(?:\\.|[^"\\])*"|'[^']*')"""
 _ITEM = re.compile(rf"\s*({_QUOTED}|(?:\{{[^}}]*\}}|[^,])+)")
 _BEFORE_COMMENT = re.compile(rf"^(?:{_QUOTED}|(?<=\S)#|[^#])*")
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_OWN_KEYS = {"source", "pinned", "branch", *TRIGGER_KINDS, *(f"{kind}s" for kind in TRIGGER_KINDS)}
+_KIND_BY_KEY = {key: kind for kind in TRIGGER_KINDS for key in (kind, f"{kind}s")}
+_OWN_KEYS = {"source", "pinned", "branch", *_KIND_BY_KEY}
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ def parse(content: str, scope: Scope) -> Memory:
     fields, text = split_header(content)
 
     def one(key: str, default: str) -> str:
-        return next(reversed(values(fields.get(key, []))), default)
+        return next(reversed(values(fields[key])), default) if key in fields else default
 
     source, pinned = one("source", "user").lower(), one("pinned", "false").lower()
     if source not in SOURCES:
@@ -135,9 +136,9 @@ def parse(content: str, scope: Scope) -> Memory:
         raise PluginError(f'pinned is "{pinned}"; write true or false')
     triggers = tuple(
         (kind, pattern)
-        for kind in TRIGGER_KINDS
-        for key in (kind, f"{kind}s")
-        for pattern in values(fields.get(key, []), commas=kind != "command")
+        for key, lines in fields.items()
+        if (kind := _KIND_BY_KEY.get(key))
+        for pattern in values(lines, commas=kind != "command")
     )
     others = tuple(line for key, lines in fields.items() if key not in _OWN_KEYS for line in lines)
     return Memory(plain(text), scope, source, triggers, _SWITCH[pinned], one("branch", ""), others)

@@ -46,6 +46,11 @@ class Places:
     def proposals(self) -> Path:
         return self.home / "proposals" / self.key
 
+    @property
+    def unseen(self) -> Path:
+        """Rows about lessons that ended as the user left, for the next session to show."""
+        return self.home / "unseen" / self.key
+
     def branch(self) -> str:
         """The branch that is checked out, unless it is the main one."""
         with suppress(OSError, ValueError):

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from piplug import PluginError, one_line, replace_file
 from piplug_memory.history import Batch, FileEdit, Log, Proposal
@@ -37,6 +37,7 @@ class Store:
         self.history = Log(places.history, Batch)
         self.proposals = Log(places.proposals, Proposal)
         self._warn = warn
+        self._folders = {scope: places.folder(scope) for scope in get_args(Scope)}
         self._files: dict[tuple[Scope, str], tuple[_Stamp, Memory | None]] = {}
         self._memories: dict[str, Memory] = {}
         self._index: Index[str] | None = None
@@ -97,7 +98,7 @@ class Store:
         )
 
     def path(self, memory: Memory) -> Path:
-        return self.places.folder(memory.scope) / memory.file
+        return self._folders[memory.scope] / memory.file
 
     def apply(self, changes: Sequence[Change], session: str) -> list[Change]:
         """Make the changes as one step of the history. Returns those that did something, with ids."""
@@ -152,7 +153,7 @@ class Store:
         """Gives each new memory a file, and drops those that are already known."""
         leaving = {it.id for change in changes for it in change.old}
         known = {(it.scope, it.gist): it for it in self._memories.values() if it.id not in leaving}
-        taken = {Path(name).stem.casefold() for _, name in self._files}
+        taken = {name[:-3].casefold() for _, name in self._files}
         planned = []
         for change in changes:
             old, new = change.old, change.new
@@ -171,7 +172,8 @@ class Store:
                     and any(it.file == new.file for it in old)
                     and (new.scope, new.file) not in self._files
                 )
-                stem = Path(new.file).stem if moved else _free_name(Path(new.file).stem or new.text, taken)
+                vacated = {it.file[:-3] for it in old if it.scope == new.scope}
+                stem = new.file[:-3] if moved else _free_name(new.file[:-3] or new.text, taken, vacated)
                 taken.add(stem.casefold())
                 new = replace(new, file=f"{stem}.md", id=_id_of(f"{stem}.md"))
             if new:
@@ -194,7 +196,7 @@ class Store:
             raise PluginError(f"The memories could not be changed: {error}") from None
 
     def _listing(self, scope: Scope) -> list[tuple[str, _Stamp]]:
-        folder, found = self.places.folder(scope), []
+        folder, found = self._folders[scope], []
         try:
             with os.scandir(folder) as entries:
                 for entry in entries:
@@ -219,23 +221,23 @@ class Store:
         try:
             if stamp[1] > MAX_FILE_SIZE:
                 raise PluginError(f"it is over {MAX_FILE_SIZE // 1000} KB; split it")
-            memory = parse((self.places.folder(scope) / name).read_bytes().decode(), scope)
+            memory = parse((self._folders[scope] / name).read_bytes().decode(), scope)
             return replace(memory, file=name, id=_id_of(name), time=stamp[0] / 1e9) if memory.text else None
         except FileNotFoundError:
             return None
         except (PluginError, OSError, UnicodeDecodeError) as error:
             reason = "it is not UTF-8; save it as that" if isinstance(error, UnicodeDecodeError) else error
-            self._warn(f"The memory {self.places.folder(scope) / name} is left out: {reason}.")
+            self._warn(f"The memory {self._folders[scope] / name} is left out: {reason}.")
             return None
 
     def _content(self, scope: Scope, name: str) -> str | None:
         try:
-            return (self.places.folder(scope) / name).read_bytes().decode(errors="replace")
+            return (self._folders[scope] / name).read_bytes().decode(errors="replace")
         except FileNotFoundError:
             return None
 
     def _write(self, scope: Scope, name: str, content: str | None, written_at: float = 0) -> None:
-        path = self.places.folder(scope) / name
+        path = self._folders[scope] / name
         if content is not None:
             replace_file(path, content)
             # A file system's clock ticks too slowly to order memories that are saved in a row.
@@ -259,8 +261,9 @@ def _id_of(name: str) -> str:
     return re.sub(r"[\s\[\]]+", "-", one_line(name[:-3]))
 
 
-def _free_name(text: str, taken: set[str]) -> str:
+def _free_name(text: str, taken: set[str], vacated: set[str]) -> str:
     words = [it for it in re.findall(r"[^\W_]+", text[:300].casefold()) if it not in EMPTY]
     # Windows keeps a few names for devices.
     stem = re.sub(r"^(?:con|prn|aux|nul|com\d|lpt\d)?$", "memory", "-".join(words[:3])[:24].strip("-"))
-    return next(it for n in count(1) if (it := stem if n == 1 else f"{stem}-{n}") not in taken)
+    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+    return next(it for it in names if it not in taken or it in vacated)

@@ -12,6 +12,8 @@ from piplug import one_line
 from piplug.views import Choice, Row, Styled, ToolRun, View
 from piplug_memory.history import FileEdit
 from piplug_memory.memories import Change, Memory, split_header
+from piplug_memory.prompts import FORGOTTEN
+from piplug_memory.recall import lines_in
 
 _PREVIEW = 6
 _SOURCES = {
@@ -61,12 +63,20 @@ def draw_call(run: ToolRun) -> Row:
 
 
 def recall_report(lines: Sequence[str]) -> Report:
-    ids = [it[3:].partition("]")[0] for it in lines]
-    return Report(title=f"recalled {', '.join(ids)}", lines=[it.removeprefix("- ") for it in lines])
+    ids: dict[str, list[str]] = {}
+    for id, line in lines_in("\n".join(lines)).items():
+        ids.setdefault("withdrew" if line.endswith(FORGOTTEN) else "recalled", []).append(id)
+    title = "; ".join(f"{verb} {', '.join(named)}" for verb, named in ids.items())
+    return Report(title=title, lines=[it.removeprefix("- ") for it in lines])
 
 
 def change_report(title: str, changes: Iterable[Change], hint: str = "/memory undo takes it back") -> Report:
     return Report(title=title, lines=[change_line(it) for it in changes], hint=hint)
+
+
+def lesson_reports(made: Sequence[Change], proposed: Sequence[Change]) -> list[Report]:
+    reports = change_report("learned", made), change_report("proposes", proposed, "/memory review decides")
+    return [it for it in reports if it.lines]
 
 
 def change_line(change: Change) -> str:
