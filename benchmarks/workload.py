@@ -77,6 +77,10 @@ def steps(scale: int) -> list[Step]:
         *("/preset fast", "/recap", "/recap now", "/recap off", "/recap on", "/recap auto", "/statusline"),
         *("/statusline off", "/statusline on", Call("name", title="Lamps"), "/todos", "/todos add Dust"),
         *("/todos done 1", "/todos drop 2", Call("todo", done=[3]), "/todos clear", "/local-history"),
+        *("/remember Lamps dim at dawn", "/memory", "/memory lamp 3", "/memory forget lamp-1", "/memory undo"),
+        *(Call("memory", action="save", text=LINE), Call("memory", action="search", query=text)),
+        *(Call("memory", action="update", id="lamp-2", text="Lamp 2 is out"), "/memory review", "/init"),
+        *(Call("memory", action="forget", id="lamp-3"), Step("/consolidate", interfaces=asked)),
         *("/diff", "/diff session", "/rewind"),
         *(Step("/undo", accept=True), Step("/redo", accept=True), Call("write", path="0.md", content=text)),
         *("/vision", "/vision status", Call("vision_ask", question=text), "/vision off", "/vision on"),
@@ -106,6 +110,8 @@ class Workload:
     """What the model does when it is next told to `act`."""
 
     def reply(self, request: Request) -> Answer:
+        if '{"changes": []}' in request.system:
+            return '{"changes": [{"replaces": ["lamp-4", "lamp-5"], "text": "Lamps 4 and 5 burn paraffin."}]}'
         if not (request.tools and request.messages[-1].role == "user" and self.calls):
             return LINE * 14
         calls, self.calls = self.calls, []
@@ -118,6 +124,9 @@ class Workload:
         rpc = home.rpc("--session", home.home / "work.jsonl")
         picture = {"type": "image", "mimeType": "image/gif", "data": base64.b64encode(DOT).decode()}
         rpc.prompt("/recap off")
+        (memories := home.agent_dir / "memories/user").mkdir(parents=True)
+        for number in range(50 * scale):
+            (memories / f"lamp-{number}.md").write_text(f"Lamp {number} burns paraffin.")
         rpc.prompt("Look", images=[picture])
         for _ in range(100 * scale):
             rpc.prompt(LINE * 14)
