@@ -4,6 +4,8 @@ import json
 import re
 import sys
 
+import lean_replay
+import recordings
 from pytest_bdd import given, parsers, scenarios, then, when
 from tests.team_cast import Cast, delegate, eventually, text_of
 
@@ -425,3 +427,16 @@ def test_a_secret_in_the_saved_output_stays_hidden(pi):
     work(pi, rpc, call)
     assert "<secret hidden by piplug> was refused" in last(pi)
     assert secret not in last(pi) + rpc.session_file.read_text()
+
+
+def test_the_benchmark_replays_a_session_file_and_runs_none_of_its_commands(pi):
+    pi.only()
+    mark = pi.project / "ran"
+    rpc = pi.rpc()
+    work(pi, rpc, reads(pi), Call("bash", command=f"touch '{mark}'"), Call("other_tool"), *chores(pi, 30))
+    mark.unlink()
+    runs = recordings.read(rpc.session_file)
+    stock, lean = (lean_replay.replay(runs, "plain", plugins, 0.1) for plugins in (None, ["lean"]))
+    assert (len(stock.requests), stock.breaks, lean.breaks, mark.exists()) == (34, 0, 1, False)
+    assert lean.running_cost(0.1)[-1] < 0.8 * stock.running_cost(0.1)[-1]
+    assert lean.requests[0][1] - stock.requests[0][1] <= 400
