@@ -25,6 +25,7 @@ COMMANDS = [
     *("/c finish", "/c + go on", "continue", "/plan start", "/plan exit", "/plan exit", "/plan status"),
     *("/btw why?", "/recap now", "/vision status", "/kagi-key-status", "/keyboard status", "/agent-teams"),
     *("/todos", "/notify status", "/trip"),
+    *("/lean", "/watchdog", "/queue", "/goal", "/usage", "/remember The lamp is lit at dusk"),
 ]
 FAULTS = {
     "full": ('cat /dev/zero > "$HOME/ballast" || test -e "$HOME/ballast"', 'rm "$HOME/ballast"'),
@@ -127,6 +128,9 @@ class Model:
                 [Call("write", path="free.txt", content=str(self.workers)), Call("bash", command="ls")],
                 Call("agent", action="delegate", name=f"w{self.workers}", prompt="Work."),
                 Call("work", action="list"),
+                Call("job", action="start", command="touch forbidden"),
+                Call("memory", action="save", text=f"Lamp {self.workers} needs oil."),
+                Call("session_search", query="lamp"),
                 Call("kagi_search", query="anything"),
             ]
         )
@@ -329,11 +333,12 @@ class Actions:
         with self.disk.fault(name):
             taken = self.write_everywhere()
             self.rpc.reload()
-            taken |= self.write_everywhere()
+            taken_later = self.write_everywhere()
             self.model.calm = False
             for action in self.prompt, self.command, self.kill_mid_run, self.prompt, self.store:
                 action()
-        assert not taken
+        # A plugin that deletes a file makes room on a full disk. Whatever then went in is checked below.
+        assert not (taken & taken_later if name == "full" else taken | taken_later)
         self.model.calm = True
         self.rpc.wait_settled()
         self.resume()
@@ -386,7 +391,7 @@ def test_over_rpc(disk):
         files.append(process.num_fds())
         assert [error for error in rpc.errors if "Wait for the current response" not in error] == []
         if name == "new":
-            assert actions.figure("sessions") == 1
+            assert actions.figure("states") == 1
             heaps.append(actions.figure("heap"))
         if step % 50 == 0:
             rpc.events[:] = [it for it in rpc.events if it.get("method") in ("select", "confirm")]

@@ -51,8 +51,8 @@ async def trip(pi):
 
 
 @plugin.command
-async def sessions(pi):
+async def states(pi):
     """How many sessions' states are in memory."""
     witness.get(pi)
     gc.collect()
-    await pi.ui.notify(f"sessions {sum(type(it) is Witness for it in gc.get_objects())}")
+    await pi.ui.notify(f"states {sum(type(it) is Witness for it in gc.get_objects())}")
