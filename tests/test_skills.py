@@ -125,6 +125,9 @@ def test_what_the_model_may_not_load_and_what_a_word_may_not_run(pi, folder):
     for word in "deploy", "own":
         rpc.prompt(word)
         gets_skill(pi, word)
+    rpc.prompt("/skills pin open")
+    rpc.prompt("And now?")
+    assert "<name>open</name>" in pi.model.requests[-1].system
     [file] = pi.agent_dir.glob("skill-collections/many/*/open/SKILL.md")
     pi.model.script(Call("read", path=str(file)))
     rpc.prompt("Read it.")

@@ -180,13 +180,13 @@ def test_a_worktree_has_the_trust_that_was_given_for_one_session(pi, repository,
 def test_after_a_crash_the_conversation_is_taken_up_where_it_went_on(pi, repository):
     rpc = pi.rpc()
     rpc.prompt("first")
-    move(rpc, "/worktree lamp", until="The working folder is now")
+    rpc.prompt("/worktree lamp")  # answered only once the next prompt can follow
     rpc.prompt("write lamp.md")
     os.kill(rpc.pid, signal.SIGKILL)
     rpc = pi.rpc("--continue")
     rpc.wait_until(lambda: any("/worktree lamp takes it up" in it for it in rpc.notices))
     rpc.prompt("/worktree lamp")
-    rpc.wait_until(lambda: cwd_of(rpc) == folder(pi))
+    assert cwd_of(rpc) == folder(pi)
     rpc.prompt("and?")
     assert {"first", "write lamp.md"} <= {it.text for it in pi.model.requests[-1].messages}
 

@@ -35,9 +35,8 @@ class Manager:
         except PluginError as error:
             await pi.fail(str(error))
         if pi.has_ui and pinned() != before:
-            if pi.mode == "tui":
-                with suppress(PiError):
-                    await pi.reload()
+            with suppress(PiError):
+                await pi.reload()
             await pi.ui.notify("The pinned skills change when Pi next reloads.")
 
     async def add(self, pi: Session, written: str) -> None:

@@ -38,6 +38,7 @@ export class Notices {
 
 /** The runs that plugins start. Print mode would exit before them. */
 export class Runs {
+  moving?: Promise<void>;
   private readonly going = new Set<Promise<void>>();
 
   constructor(

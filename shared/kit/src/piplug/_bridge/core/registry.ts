@@ -21,7 +21,7 @@ interface Uses {
   ctx: ExtensionContext;
   connection: Pick<Connection, "call">;
   notices: Notices;
-  runs: Pick<Runs, "finish">;
+  runs: Pick<Runs, "finish" | "moving">;
   dialogs: Pick<Dialogs, "asking" | "panes">;
   runTool: RunTool;
 }
@@ -152,7 +152,7 @@ export class Registry {
     } finally {
       stopListening();
     }
-    // Print mode would otherwise exit before a run that the command started.
-    if (!hasUI) await runs.finish();
+    // Print mode would exit before a run that the command started, and a client would prompt a session that is gone.
+    await (hasUI ? runs.moving : runs.finish());
   }
 }

@@ -4,6 +4,8 @@ import { type AgentFor, agentFor, awaitsReply } from "./internals.ts";
 
 /** Reports the failure of a run, and keeps print mode waiting for it. */
 export interface Tracker {
+  /** Resolves once the next session is ready for a prompt, or this one has stayed. */
+  moving?: Promise<void>;
   track(start: () => Promise<void>): Promise<void>;
 }
 

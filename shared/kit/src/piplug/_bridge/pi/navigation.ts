@@ -85,7 +85,9 @@ export function switchSession(origin: Origin, file: string, arrival: Arrival): P
 /** Resolves only if Pi did not reload. */
 export function reload({ ctx, runs }: Origin): Promise<void> {
   if (!ctx.isIdle()) throw new Error("Pi cannot reload while the model is working.");
-  return new Promise((stayed, failed) => void runs.track(() => commandContext(ctx).reload().then(stayed, failed)));
+  return new Promise((stayed, failed) => {
+    runs.moving = runs.track(() => commandContext(ctx).reload().then(stayed, failed));
+  });
 }
 
 export async function savedSessions(ctx: ExtensionContext, cwd: string | null, signal: AbortSignal) {
@@ -147,17 +149,20 @@ function leave({ ctx, runs }: Origin, move: Move, arrival: Arrival, keepsModel: 
       arrived = there;
       Reflect.set(globalThis, ARRIVED, agentFor(there, "sending"));
     });
+  const ready = Promise.withResolvers<void>();
+  runs.moving = ready.promise;
   // After the move, because a fork ends by overwriting the editor.
   const begin = (there: ExtensionContext) =>
     reportingTo(there, async () => {
       if (arrival.draft) there.ui.setEditorText(arrival.draft);
       if (arrival.command) await agentFor(there, "sending").prompt(arrival.command, { source: "extension" });
+      ready.resolve();
       if (arrival.prompt) await agentFor(there, "moving").sendUserMessage(arrival.prompt, { deliverAs: "followUp" });
     });
   return new Promise((stayed, failed) => {
-    void runs.track(() =>
-      move({ withSession }).then(({ cancelled }) => (cancelled ? stayed() : arrived && begin(arrived)), failed),
-    );
+    const whole = () =>
+      move({ withSession }).then(({ cancelled }) => (cancelled ? stayed() : arrived && begin(arrived)), failed);
+    void runs.track(whole).finally(ready.resolve);
   });
 }
 
