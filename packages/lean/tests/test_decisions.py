@@ -1,4 +1,5 @@
 import random
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -206,6 +207,40 @@ def test_the_pages_of_a_recall_make_up_the_exact_text(body):
         assert (len(page.encode()) <= 50_000, page.count("\n") < 2_000) == (True, True)
         got += page.rpartition("\n\n[")[0] or page
     assert got == body
+
+
+def recalled(body, search="", offset=0):
+    talk = Conversation()
+    talk.call("bash", body, command="./check")
+    return recalling.by_id(talk.traffic.entries, "00000002", offset, search.split())[0]
+
+
+def test_an_id_with_words_gives_the_lines_near_them_and_an_offset_that_leads_there():
+    body = text("a", 1_500)
+    heading, *lines, _ = recalled(body, "LINE 700").split("\n")
+    assert lines == body.split("\n")[695:706]
+    assert recalled(body, offset=int(heading.split()[2])).startswith("line 695 ")
+    assert "line 700 " in recalled(body, "file 700")
+    assert "leave out `search`" in recalled(body, "line 700", offset=30_000)
+    assert recalled("a short text", "zebra") == "a short text"
+
+
+@pytest.mark.parametrize("body", [text("a", 1_500), f"{'x' * 9_000} file\n" * 50], ids=["many", "long"])
+def test_matching_lines_keep_to_a_size_and_say_that_there_are_more(body):
+    found = recalled(body, "file")
+    assert len(found) < 6_000
+    assert all("file" in line for line in found.split("\n")[1:-1])
+    assert f"of {body.count('file'):,} matching lines" in found
+
+
+def test_an_output_that_pi_cut_names_the_file_with_the_rest():
+    file = Path(tempfile.gettempdir(), "pi-bash-1.log")
+    body = f"{text('a', 2_000)}\n\n[Showing lines 1001-3000 of 3000. Full output: {file}]"
+    talk = Conversation()
+    talk.call("bash", body, command="./check")
+    answers = recalled(body), recalled(body, "zebra"), recalling.by_search(talk.traffic.entries, ["line"])
+    assert all(f"grep or read {file}" in it for it in answers)
+    assert len(answers[0].encode()) < 50_000
 
 
 def test_the_users_words_keep_to_their_budget_and_lose_pasted_logs_first():

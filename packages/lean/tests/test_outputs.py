@@ -1,6 +1,7 @@
 import pytest
 
 from piplug_lean.outputs import Purpose, purpose_of, shortened
+from piplug_lean.prompts import PLACEHOLDER
 
 NOISE = "\n".join(
     f"step {'abcdefghij'[n % 10]}{'klmnopqrst'[n // 10 % 10]} {n} went well" for n in range(1_500)
@@ -50,6 +51,12 @@ def test_the_saved_output_is_not_used_if_an_extension_changed_the_result(tmp_pat
     (file := tmp_path / "log").write_text(f"error: token hunter2\n{NOISE}\ntoken hunter2")
     assert "hunter2" not in short("./x", f"{NOISE}\ntoken [redacted]", file=file)
     assert "error: token" in short("./x", f"{NOISE}\ntoken hunter2", file=file)
+
+
+def test_the_placeholder_of_a_cut_output_does_not_promise_all_of_it(tmp_path):
+    found = PLACEHOLDER.search(short("./x", NOISE, file=tmp_path / "log"))
+    assert (found["id"], found[0].endswith("has only its end]")) == ("0123abcd", True)
+    assert "only its end" not in short("./x", NOISE)
 
 
 def test_a_timeout_is_still_reported_and_a_lost_file_is_no_error(tmp_path):

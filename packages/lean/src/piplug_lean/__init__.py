@@ -53,10 +53,11 @@ async def moved(pi: Session, event: SessionTree) -> None:
 async def recall(
     pi: Session, id: str = "", search: str = "", offset: Annotated[int, Field(ge=0)] = 0
 ) -> ToolOutput | str:
-    """Get text that left your context: by the id in a [lean: …] placeholder, or search by words."""
+    """Get text that left your context: by the id in a [lean: …] placeholder, or search by words.
+    Both give only its matching lines. offset counts characters."""
     context, id, words = AgentContext(pi), recalling.id_in(id), search.split()
     if id and ((found := await context.find(id=id, images=True)) or not words):
-        return ToolOutput(recalling.by_id(found, id, offset))
+        return ToolOutput(recalling.by_id(found, id, offset, words))
     if not words:
         raise PluginError(prompts.NEEDS_ID_OR_SEARCH)
     return recalling.by_search(await context.find(words=words), words)

@@ -84,6 +84,12 @@ def _is_pis_own(file: Path) -> bool:
     return file.parent == Path(tempfile.gettempdir()) and file.match("pi-*.log")
 
 
+def saved_file(result: str) -> str | None:
+    """Where a result says that its whole output is, if Pi cut it."""
+    notes = _PIS_NOTES.search(result, max(0, len(result) - 2_000))
+    return notes["file"] if notes and notes["file"] and _is_pis_own(Path(notes["file"])) else None
+
+
 def _whole_output(file: Path, shown: str) -> str:
     """What Pi saved, if the result is its end. Otherwise an extension may have hidden a part of it."""
     try:

@@ -21,7 +21,21 @@ def placeholder(what: str, id: str) -> str:
 
 def shortened(id: str, file: str | None) -> str:
     note = placeholder("the rest of this output", id)
-    return f"{note}\n[Full output: {file}]" if file else note
+    # Pi cut such an output to its end before it was stored.
+    return f"{note[:-1]} has only its end]\n[Full output: {file}]" if file else note
+
+
+def only_the_end(file: str) -> str:
+    return f"[Only the end of this output is stored. For the rest, grep or read {file}]"
+
+
+def no_line(id: str) -> str:
+    return f'No line of "{id}" holds all of these words. Try fewer, or leave out `search` for its whole text.'
+
+
+def lines_found(shown: int, count: int) -> str:
+    which = f"{shown} of {count:,} matching lines" if shown < count else "Each matching line"
+    return f"[{which}, with the lines nearby. To read on, give an offset and no `search`.]"
 
 
 def refusal(found: str, id: str | None, file: str | None) -> str:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 from piplug import PluginError, one_line
@@ -19,12 +20,15 @@ from piplug.messages import (
     UserMessage,
 )
 from piplug.paths import resolve_path
-from piplug_lean import gaps, prompts
+from piplug_lean import gaps, outputs, prompts
 
 TOOL = "recall"
 _PAGE_BYTES, _PAGE_LINES = 49_500, 1_990
 """Just under what the kit lets a result hold."""
 _HITS, _LINES_PER_HIT, _LINE = 15, 3, 160
+_NEARBY, _MATCHES_SIZE = 5, 4_000
+"""The lines on each side of a match within one text, and the characters after which no match is added."""
+_LONG_LINE = 500
 _SAID_IN_FULL = 200
 _LARGEST_FILE = 20_000_000
 _SPEAKERS = {
@@ -92,18 +96,56 @@ def _whole(it: Stored) -> str:
     return "\n".join([*arguments, "--- result ---", it.text])
 
 
-def by_id(entries: Sequence[Entry], id: str, offset: int) -> list[str | ImagePart]:
+def by_id(entries: Sequence[Entry], id: str, offset: int, words: Sequence[str] = ()) -> list[str | ImagePart]:
+    """A page of the text or, with words, the parts of a long text that hold them."""
     found = next((it for it in stored_in(entries) if it.id == id), None)
     if found is None:
         raise PluginError(prompts.unknown_id(id))
     text = _whole(found)
     if offset and offset >= len(text):
         raise PluginError(f'The text of "{id}" has only {len(text):,} characters. Use a smaller offset.')
+    if words and len(text) > _MATCHES_SIZE:
+        return ["\n".join([_matching(id, text, offset, words), *_cut_note(found)])]
     page = "\n".join(text[offset : offset + _PAGE_BYTES].split("\n")[:_PAGE_LINES])
     page = page[: len(page.encode(errors="replace")[:_PAGE_BYTES].decode(errors="ignore"))]
     end = offset + len(page)
     more = f"\n\n{prompts.continues(id, end, len(text))}" if end < len(text) else ""
+    if more and not offset:  # Pi's own note is on the last page
+        more = "\n\n" + " ".join([more.strip(), *_cut_note(found)])
     return [page + more or "(no text)", *([] if offset else found.images)]
+
+
+def _cut_note(it: Stored) -> list[str]:
+    file = outputs.saved_file(it.text)
+    return [prompts.only_the_end(file)] if file else []
+
+
+def _matching(id: str, text: str, offset: int, words: Sequence[str]) -> str:
+    """The lines from `offset` on that hold the words as one phrase or, if none does, in any order."""
+    words = [word.lower() for word in words]
+    lines, phrase = text[offset:].split("\n"), " ".join(words)
+    hits = [at for at, line in enumerate(lines) if all(word in line.lower() for word in words)]
+    if not (hits := [at for at in hits if phrase in lines[at].lower()] or hits):
+        return prompts.no_line(id)
+    starts = list(accumulate((len(line) + 1 for line in lines), initial=offset))
+    shown: list[str] = []
+    end = size = 0
+    for hit in hits:
+        if size > _MATCHES_SIZE:
+            break
+        first = max(end, hit - _NEARBY)
+        part = [f"--- offset {starts[first]} ---"] * (first > end or not shown)
+        end = hit + _NEARBY + 1
+        part += [_clipped(line, words) for line in lines[first:end]]
+        shown += part
+        size += sum(len(line) + 1 for line in part)
+    return "\n".join([*shown, prompts.lines_found(sum(hit < end for hit in hits), len(hits))])
+
+
+def _clipped(line: str, words: Sequence[str]) -> str:
+    start = max(0, line.lower().find(words[0]) - _LONG_LINE // 3) if len(line) > _LONG_LINE else 0
+    end = start + _LONG_LINE
+    return f"{'…' * bool(start)}{line[start:end]}{'…' * (end < len(line))}"
 
 
 def _excerpt(line: str, words: Sequence[str]) -> str:
@@ -132,8 +174,11 @@ def by_search(entries: Sequence[Entry], words: Sequence[str]) -> str:
         best = sorted((it for it in scored if it[0]), key=lambda it: -it[0])[:_LINES_PER_HIT]
         lines.append(f"{it.id}: {it.title}, {len(text):,} characters")
         lines += [f"  {_excerpt(line, words)}" for _, line in best]
+        lines += [f"  {note}" for note in _cut_note(it)]
     more = f" {len(hits) - _HITS} older matches are not shown." if len(hits) > _HITS else ""
-    return "\n".join([*lines, f"Recall an id for its whole text.{more}"])
+    return "\n".join(
+        [*lines, f"Recall an id for its whole text, or with `search` for the lines near a match.{more}"]
+    )
 
 
 def id_in(given: str) -> str:
