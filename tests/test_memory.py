@@ -350,6 +350,8 @@ def test_a_sloppy_model_and_a_worker(pi):
     assert call(pi, rpc, "memory", action="search").text == "There are no memories yet."
     saved = call(pi, rpc, "memory", action="save", text="SQL is lower case", trigger="path: *.sql")
     assert saved.text == "Saved as sql-lower-case."
+    assert "leave out `query`" in call(pi, rpc, "memory", action="search", query="zebra").text
+    assert "sql-lower-case" in call(pi, rpc, "memory", action="search").text
     assert "needs `id`" in call(pi, rpc, "memory", action="forget").text
     assert "The nearest: sql-lower-case" in call(pi, rpc, "memory", action="forget", id="sql").text
     pi.model.script([Call("memory", action="save", text="Mine"), Call("read", path="a.sql")], "Read.")

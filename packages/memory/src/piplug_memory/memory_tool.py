@@ -35,7 +35,7 @@ async def search(pi: Session, query: str) -> ToolOutput:
         SEARCH_BUDGET,
     )
     if not lines:
-        return ToolOutput("No memory has any of these words." if memories else "There are no memories yet.")
+        return ToolOutput(prompts.NO_MATCH if memories else "There are no memories yet.")
     more = [f"{len(found) - len(lines):,} more are not shown."] * (len(found) > len(lines))
     return ToolOutput("\n".join(lines + more), details={"found": len(lines)})
 
