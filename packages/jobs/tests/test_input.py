@@ -16,6 +16,7 @@ NO_SHELL, SHELL = Reader(False, "/p", [], []), Reader(True, "/p", [], [])
     [
         ("1 + 1", "1 + 1\r"),
         ("a\r\nb\n", "a\rb\r"),
+        ("def f():\n  return 1<enter><enter>", "def f():\r  return 1\r\r"),
         ("<down><Enter>", "\x1b[B\r"),
         ("print('<b>^C')", "print('<b>^C')\r"),
         *((it, "\x03") for it in ["<ctrl+c>", "Ctrl-C", "^C", "C-c", "\x03", "\\x03", "\\u0003"]),

@@ -19,7 +19,7 @@ READY = "Regex; start returns when output matches"
 WATCH = "Regex; matching lines wake you"
 TTY = "For a REPL or debugger"
 PATTERN = "Regex; output searches the log, else gives what is new"
-TEXT = "A line to send, or keys like <ctrl+c>"
+TEXT = "A line to send, or keys like <ctrl+c>. Add <enter><enter> to end a REPL block"
 
 INTERRUPTED = "The user has written, so the wait is over. The job goes on."
 UNANSWERED = "No prompt has come back yet. wait returns when one does."
