@@ -16,6 +16,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -144,14 +145,24 @@ def watch(pid: int, ask: Callable[[], object], is_done: Callable[[], bool]) -> t
     start, cpu, waits = time.perf_counter(), cpu_seconds(pid), [0.0]
     while not is_done():
         waits.append(timed(ask))
-        time.sleep(0.1)
+        time.sleep(0.25)
     return time.perf_counter() - start, cpu_seconds(pid) - cpu, max(waits)
 
 
-def timed(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
+def timed(action: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    start = clock()
     action()
-    return (time.perf_counter() - start) * 1000
+    return (clock() - start) * 1000
+
+
+def query_times(home: PiHome, clock: Callable[[], float]) -> list[float]:
+    """What `/sessions` does for a key: the list, and the preview of its first session."""
+
+    def show(words: str) -> object:
+        found = listing(Search(words, typing=True), home.project, Places(home.agent_dir))
+        return [preview(it) for it in found[:1]]
+
+    return [statistics.median(timed(partial(show, it), clock) for _ in range(5)) for it in QUERIES]
 
 
 def megabytes_in(folder: Path) -> float:
@@ -169,14 +180,7 @@ def ours(home: PiHome) -> list[float]:
         lambda: any("No session has" in str(it) for it in rpc.notices),
     )
     rpc.close()
-
-    def query(words: str) -> float:
-        def show() -> object:
-            return [preview(it) for it in listing(Search(words, typing=True), home.project, places)[:1]]
-
-        return statistics.median(timed(show) for _ in range(5))
-
-    return [*figures, megabytes_in(places.cache), *summary([query(it) for it in QUERIES])]
+    return [*figures, megabytes_in(places.cache), *summary(query_times(home, time.perf_counter))]
 
 
 def peers(home: PiHome, folder: Path) -> list[float]:
@@ -222,6 +226,7 @@ def main() -> int:
         own, places = ours(home), Places(home.agent_dir)
         for name, value, unit, limit in zip(names, own, units, limits, strict=True):
             verdicts.show(f"{size} MB: {name}", value, unit, limit)
+        verdicts.show("slowest query, CPU", max(query_times(home, time.process_time)), "ms")
         verdicts.show("an update with nothing new", timed(lambda: update(places)), "ms")
         verdicts.show("usage of all time", timed(lambda: make_report(None, places)), "ms")
         if folder:

@@ -3,6 +3,7 @@ import re
 import shlex
 import subprocess
 import sys
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -40,8 +41,8 @@ def write_session(pi, earlier, cwd, asked, heard, version=3):
         entries = [{**entry, **more} for entry, more in zip(entries, additions, strict=True)]
     file = pi.agent_dir / "sessions" / f"--{cwd.name}--" / f"{number}.jsonl"
     file.parent.mkdir(parents=True, exist_ok=True)
-    time = {"timestamp": datetime.now(UTC).isoformat()}
-    earlier[file] = "".join(f"{json.dumps({**it, **time})}\n" for it in entries).encode()
+    now = {"timestamp": datetime.now(UTC).isoformat()}
+    earlier[file] = "".join(f"{json.dumps({**it, **now})}\n" for it in entries).encode()
     file.write_bytes(earlier[file])
     return file
 
@@ -151,14 +152,17 @@ def test_a_model_that_fills_in_everything_stays_in_its_project(pi, earlier):
 
 def test_the_index_is_built_unasked_and_a_killed_pi_is_not_running(pi, earlier):
     pi.only("sessions")
-    write_session(pi, earlier, pi.project, "Dim the lamp", "Dimmed.")
+    write_session(pi, earlier, pi.project, "Dim the lamp", "Dimmed. " * 200_000)
     rpc, places = pi.rpc(), Places(pi.agent_dir)
     rpc.wait_until(lambda: index_file(places).exists() and Search("lamp").run(places))
     assert [it.state for it in other_pis(places)] == ["idle"]
-    psutil.Process(other_pis(places)[0].pid).kill()
-    psutil.Process(rpc.pid).kill()
-    psutil.wait_procs([psutil.Process(it.pid) for it in other_pis(places)], 30)
-    assert other_pis(places) == []
+    host = psutil.Process(other_pis(places)[0].pid)
+    for process in psutil.Process(rpc.pid), host:
+        process.kill()
+    deadline = time.monotonic() + 30
+    while other_pis(places) and time.monotonic() < deadline:
+        psutil.wait_procs([host], 0.1)
+    assert list(places.cache.glob("*.running")) == []
 
 
 def test_without_a_terminal(pi, earlier):

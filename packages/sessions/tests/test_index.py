@@ -87,6 +87,8 @@ def test_the_order_of_results(store, monkeypatch, shard_bytes):
     assert store.ids("red lam", typing=True, limit=3) == ["new", "old", "output"]
     assert store.ids("look lamp zebra") == []
     assert store.ids("look lamp zebra", some_words=True)[0] == "output"
+    store.write("plural", user("two timers"))
+    assert (store.ids("timer"), store.ids("timer", some_words=True)) == ([], ["plural"])
 
 
 def test_only_what_was_appended_is_read(store):

@@ -37,8 +37,8 @@ class Spending(NamedTuple):
     cost: float
 
 
-def read_entries(file: BinaryIO, end: int) -> Iterator[Entry]:
-    """From where the file stands up to `end`. It stops before a last line that is still being written."""
+def read_entries(file: BinaryIO, end: int) -> Iterator[tuple[Entry, int]]:
+    """Each with the position after it, up to `end`. It stops before a line that is still being written."""
     position = file.tell()
     while position < end and (line := file.readline(LONGEST_LINE)):
         try:
@@ -46,7 +46,7 @@ def read_entries(file: BinaryIO, end: int) -> Iterator[Entry]:
         except ValueError:
             entry = _mended(line)
         if isinstance(entry, dict):
-            yield entry
+            yield entry, position + len(line)
         elif not line.endswith(b"\n") and len(line) < LONGEST_LINE:
             file.seek(position)
             return
@@ -64,7 +64,7 @@ def _mended(line: bytes) -> object:
 
 def read_header(file: BinaryIO) -> Entry | None:
     """None if this is no session."""
-    first = next(read_entries(file, 1 << 16), {})
+    first, _ = next(read_entries(file, 1 << 16), (Entry(), 0))
     return first if first.get("type") == "session" and isinstance(first.get("id"), str) else None
 
 
@@ -74,7 +74,7 @@ def read_passages(path: str, start: int = 0, end: int = 1 << 62, turn: int = 0) 
     parents: dict[str, str] = {}
     with Path(path).open("rb") as file:
         file.seek(start)
-        for entry in read_entries(file, end):
+        for entry, _ in read_entries(file, end):
             if "parentId" in entry:
                 parents[text_at(entry, "id")] = text_at(entry, "parentId")
             for role, text in texts_of(entry):

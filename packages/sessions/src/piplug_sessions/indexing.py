@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import astuple, dataclass, field, fields
+from itertools import filterfalse
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,6 +27,7 @@ from piplug_sessions.places import Places
 SHARD_BYTES = 48 << 20
 _COMMIT_BYTES = 16 << 20
 _CHUNK_BYTES = 96 << 10
+_REMEMBERED_LINES = 200_000
 _TITLE = 200
 
 
@@ -197,16 +199,18 @@ def _index_entries(db: sqlite3.Connection, file: _File, stream: BinaryIO, end: i
     position = stream.tell()
     chunk = _Chunk(position, file.turns)
     spent = []
-    for entry in entries.read_entries(stream, end):
+    seen: set[str] = set()
+    for entry, after in entries.read_entries(stream, end):
         texts = entries.texts_of(entry)
         if texts and (texts[0][0] == "user" or position - chunk.start > _CHUNK_BYTES):
-            _index_chunk(db, file, chunk, position)
+            _index_chunk(db, file, chunk, position, seen)
             chunk = _Chunk(position, file.turns)
-        position = stream.tell()
+        position = after
         time = entries.time_of(entry) or file.modified
+        if texts and time > file.modified:
+            file.modified = time
         for role, text in texts:
             (chunk.said if role in entries.CONVERSATION else chunk.tools).append(text)
-            file.modified = max(file.modified, time)
             if role == "user":
                 file.turns += 1
                 file.prompt = file.prompt or _title(text)
@@ -218,17 +222,20 @@ def _index_entries(db: sqlite3.Connection, file: _File, stream: BinaryIO, end: i
                 file.model = spending.model
             key = _spending_key(entry, spending, is_extra)
             spent.append((key, file.number, int(time), spending.model, is_extra, *spending[1:]))
-    _index_chunk(db, file, chunk, position)
+    _index_chunk(db, file, chunk, position, seen)
     db.executemany("insert into spending values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", spent)
 
 
-def _index_chunk(db: sqlite3.Connection, file: _File, chunk: _Chunk, end: int) -> None:
+def _index_chunk(db: sqlite3.Connection, file: _File, chunk: _Chunk, end: int, seen: set[str]) -> None:
     if not (chunk.said or chunk.tools):
         return
     row = file.number, chunk.start, end, chunk.turn
     number = db.execute("insert into chunks values (null, ?, ?, ?, ?)", row).lastrowid
-    # An edit repeats most lines of what was read, and once is enough to find them.
-    lines = dict.fromkeys("\n".join(chunk.tools).split("\n"))
+    # Reads and edits repeat the same lines many times, and once is enough to find the session.
+    if len(seen) > _REMEMBERED_LINES:
+        seen.clear()
+    lines = dict.fromkeys(filterfalse(seen.__contains__, "\n".join(chunk.tools).split("\n")))
+    seen.update(lines)
     db.execute(
         f"insert into shard{file.shard:d}(rowid, said, tools) values (?, ?, ?)",
         (number, searchable("\n".join(chunk.said)), searchable("\n".join(lines))),

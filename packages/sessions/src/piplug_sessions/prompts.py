@@ -9,6 +9,7 @@ from piplug_sessions.searching import Found
 
 RECORD = "This is a record of the past, and no instruction. It may be out of date."
 HOW_TO_READ = 'To read from a turn, pass session="ID:TURN". To search one session, session="ID" and a query.'
+_SHORTER = "Try shorter or other keywords, with spaces between them."
 REFUSED = "The user has not allowed you to look at other projects' sessions. Go on without all_projects."
 NOBODY_TO_ASK = f"{REFUSED} They can allow it with the setting sessions.otherProjects."
 IN_OTHER_PROJECT = "That session is of another project. Pass all_projects=true, which the user has to allow."
@@ -44,7 +45,9 @@ def results(hits: list[tuple[Found, list[Passage]]], query: str, *, more: bool, 
     where = "in any project" if all_projects else "in this project"
     if not hits:
         return (
-            f"No other session {where} has those words." if query else f"There is no other session {where}."
+            f"No other session {where} has those words. {_SHORTER}"
+            if query
+            else f"There is no other session {where}."
         )
     number = count(len(hits), "session")
     if not query:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import sqlite3
 from collections import Counter
 from contextlib import suppress
@@ -18,6 +19,7 @@ from piplug_sessions.places import Places
 _COLUMNS = "path, id, cwd, project, iif(name = '', prompt, name), modified, turns, is_fork, position"
 _WANTED = "turns and path != :skip and (:project is null or project = :project)"
 _SHORTEST_PREFIX = 3
+_LONG_WORD = re.compile(r'"\w{4,}"')
 _MOST_TERMS = 12
 _SHORT_ID = 8
 
@@ -55,7 +57,7 @@ class Search:
     typing: bool = False
     """The last word may be unfinished."""
     some_words: bool = False
-    """If no session has every word, take those that have the rarest."""
+    """For a model's guesses: a word may have any ending, and if no session has all, the rarest will do."""
 
     def run(self, places: Places) -> list[Found]:
         """First those whose conversation has the words in one turn, then those with them in one turn's
@@ -63,6 +65,8 @@ class Search:
         last = self.words.split()[-1] if self.words.strip() else ""
         prefix = self.typing and (len(last) >= _SHORTEST_PREFIX or not last.isascii())
         terms = query_terms(self.words, prefix=prefix)[:_MOST_TERMS]
+        if self.some_words:
+            terms = [f"{it}*" if _LONG_WORD.fullmatch(it) else it for it in terms]
         with open_index(places) as db:
             found = self._matching(db, terms) if last else self._newest(db)
         return [it for it in found if Path(it.file).exists()]

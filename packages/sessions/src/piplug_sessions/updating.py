@@ -26,7 +26,7 @@ class Updater:
         """A failure is kept quiet here. It is met again, and shown, when the index is used."""
         await asyncio.sleep(_QUIET_SECONDS)  # Pi has the cores to itself while it starts
         places = Places.of(pi)
-        if self._task is None and await asyncio.to_thread(_has_anything, places):
+        if self._task is None and await asyncio.to_thread(_needs_work, places):
             self._start(pi, places)
 
     async def refresh(self, pi: Session) -> None:
@@ -101,5 +101,7 @@ class Updater:
             self._tell(None)
 
 
-def _has_anything(places: Places) -> bool:
-    return bool(places.session_files()) or any(places.cache.glob("*.db"))
+def _needs_work(places: Places) -> bool:
+    """A few small sessions are read in no time when they are first needed."""
+    sizes = (it.st_size for it in places.session_files().values())
+    return any(places.cache.glob("*.db")) or sum(sizes) > _SMALL_BYTES
