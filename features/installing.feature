@@ -9,28 +9,40 @@ Feature: Installing
     When I install the feature in its turn of the documented ways
     Then it is the only plugin, and nothing was installed from the checkout
     And on the model of its demo tour, plain Pi does the main job
-      | feature     | through  | typed, with ⏎ between prompts       | Pi then shows                      |
-      | agent-teams | RPC      | send two scouts                     | Do the edge hours matter?          |
-      | ask-user    | RPC      | paint the tower                     | Which colour should the tower be?  |
-      | btw         | RPC      | /btw what do you know?              | of the main conversation           |
-      | continue    | RPC      | /c finish the tests                 | finish the tests. Continue         |
-      | goal        | RPC      | /goal light the lamp --until "true" | met after round 1                  |
-      | guard       | RPC      | free some space                     | outside the project                |
-      | jobs        | RPC      | serve and build                     | The server is up.                  |
-      | kagi        | RPC      | /kagi-enable⏎search for lighthouses | https://docs.example.org           |
-      | keyboard    | RPC      | /keyboard test                      | The keyboard is showing idle.      |
-      | lean        | RPC      | polish the prisms                   | Prism 40 is cracked.               |
-      | notify      | terminal | /notify test                        | This is a test                     |
-      | plan-mode   | RPC      | /plan dim the lamp                  | How should the lamp dim?           |
-      | presets     | RPC      | /preset deep                        | scripted/reasoning · thinking high |
-      | recap       | RPC      | fix the lamp⏎/recap now             | Recap: You began with              |
-      | statusline  | terminal | /name Tidy up                       | Tidy up · scripted-demo            |
-      | todo        | RPC      | do the chores                       | #3 Wind the clock                  |
-      | undo        | RPC      | spoil the log⏎/undo                 | +Tuesday: fog                      |
-      | vision      | RPC      | what is in lamp.gif?                | I was told: A single red dot.      |
-      | watchdog    | RPC      | ramble                              | Sorry. In short: yes.              |
-      | skills | RPC | /skills add ~/keeping⏎the lens is dirty | The skill says: Use a soft cloth |
-      | worktree | RPC | /worktree foghorn | The working folder is now |
+      | feature     | through  | typed, with ⏎ between prompts                                        | Pi then shows                      |
+      | agent-teams | RPC      | send two scouts                                                      | Do the edge hours matter?          |
+      | ask-user    | RPC      | paint the tower                                                      | Which colour should the tower be?  |
+      | btw         | RPC      | /btw what do you know?                                               | of the main conversation           |
+      | continue    | RPC      | /c finish the tests                                                  | finish the tests. Continue         |
+      | goal        | RPC      | /goal light the lamp --until "true"                                  | met after round 1                  |
+      | guard       | RPC      | free some space                                                      | outside the project                |
+      | jobs        | RPC      | serve and build                                                      | The server is up.                  |
+      | kagi        | RPC      | /kagi-enable⏎search for lighthouses                                  | https://docs.example.org           |
+      | keyboard    | RPC      | /keyboard test                                                       | The keyboard is showing idle.      |
+      | lean        | RPC      | polish the prisms                                                    | Prism 40 is cracked.               |
+      | memory      | RPC      | /remember The spare wick is in the blue tin⏎where is the spare wick? | In the blue tin, as you told me.   |
+      | notify      | terminal | /notify test                                                         | This is a test                     |
+      | plan-mode   | RPC      | /plan dim the lamp                                                   | How should the lamp dim?           |
+      | presets     | RPC      | /preset deep                                                         | scripted/reasoning · thinking high |
+      | recap       | RPC      | fix the lamp⏎/recap now                                              | Recap: You began with              |
+      | sessions    | RPC      | what did we do about the foghorn?                                    | called by both timers              |
+      | skills      | RPC      | /skills add ~/keeping⏎the lens is dirty                              | The skill says: Use a soft cloth   |
+      | statusline  | terminal | /name Tidy up                                                        | Tidy up · scripted-demo            |
+      | todo        | RPC      | do the chores                                                        | #3 Wind the clock                  |
+      | undo        | RPC      | spoil the log⏎/undo                                                  | +Tuesday: fog                      |
+      | vision      | RPC      | what is in lamp.gif?                                                 | I was told: A single red dot.      |
+      | watchdog    | RPC      | ramble                                                               | Sorry. In short: yes.              |
+      | worktree    | RPC      | /worktree foghorn                                                    | The working folder is now          |
+
+  Scenario Outline: One command installs every feature
+    When I follow "<way>"
+    Then every feature is installed, and Pi starts with no notice
+
+    Examples:
+      | way                      |
+      | Everything, from a clone |
+      | Everything, from git     |
+      | Everything, from wheels  |
 
   Scenario: After one link, plain Pi follows pip
     When I install the kit's wheel

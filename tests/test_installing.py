@@ -158,6 +158,7 @@ def test_the_wheel_that_an_sdist_builds_is_whole(shared, package):
         assert built.read_text("licenses/LICENSE") == (ROOT / "LICENSE").read_text()
         assert built.metadata["Description"].startswith(f"# {package.name}\n")
         ours = [it for it in map(Requirement, built.requires) if it.name.startswith("piplug")]
+        ours = [it for it in ours if not it.marker]  # not the kit's extra that brings every feature
         assert {it.name: it.specifier for it in ours} == package.needs
 
 
@@ -280,6 +281,18 @@ def alone(pi, machine, feature):
     ours = {it.name: it for it in distributions(path=[str(site)]) if it.name.startswith("piplug")}
     assert set(ours) == {"piplug", f"piplug-{feature}"}
     assert not [file for it in ours.values() for file in it.files if file.suffix == ".pth"]
+
+
+@then("every feature is installed, and Pi starts with no notice")
+def everything(pi):
+    (site,) = linked_python(link_path(pi.agent_dir)).parents[1].glob("[lL]ib/**/site-packages")
+    ours = {it.name for it in distributions(path=[str(site)]) if it.name.startswith("piplug")}
+    assert ours == {package.name for package in PACKAGES}
+    assert not list(site.glob("*piplug*.pth"))
+    rpc = pi.rpc()
+    rpc.prompt("hello")
+    assert (rpc.notices, rpc.errors) == ([], [])
+    assert {"goal", "lean", "undo"} <= plugin_commands(rpc)
 
 
 @then("on the model of its demo tour, plain Pi does the main job")

@@ -109,6 +109,11 @@ def test_a_readme_opens_with_the_commands_that_are_tested(package):
     assert commands[:2] == [f"pip install ./shared/kit ./packages/{package.folder.name}", "piplug link"]
 
 
+def test_the_extra_all_is_every_feature():
+    listed = metadata(KIT.folder)["project"]["optional-dependencies"]["all"]
+    assert listed == sorted(f"piplug-{folder.name}" for folder in (ROOT / "packages").iterdir())
+
+
 @each_feature
 def test_the_kit_is_bounded_on_both_sides(package):
     assert list(package.needs) == ["piplug"]
@@ -122,7 +127,8 @@ def test_the_kit_is_bounded_on_both_sides(package):
 @each_package
 def test_a_package_declares_just_what_it_imports(package):
     project = metadata(package.folder)["project"]
-    groups = [project["dependencies"], *project.get("optional-dependencies", {}).values()]
+    extras = project.get("optional-dependencies", {})
+    groups = [project["dependencies"], *(needs for name, needs in extras.items() if name != "all")]
     declared = {canonicalize_name(Requirement(text).name) for group in groups for text in group}
     modules = {name.partition(".")[0] for name in imported_by(package)}
     foreign = modules - STANDARD - {module_of(package)}
