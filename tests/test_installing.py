@@ -27,6 +27,8 @@ from piplug.testing import Call, Rpc
 from piplug_release.testing import snapshot
 from piplug_release.workspace import packages
 
+pytestmark = pytest.mark.timeout(600)  # the first test also builds every package
+
 ROOT = Path(__file__).parents[1]
 PACKAGES = packages(ROOT)
 KIT, *FEATURES = PACKAGES
@@ -93,6 +95,7 @@ class Machine:
             "pip": [sys.executable, "-m", "pip", "--python", self.venv],
             "piplug": [self.scripts / "piplug"],
             "uv": [UV],
+            "rm": [shutil.which("rm")],
         }[program]
         expanded = [it for word in words for it in (self.clone.glob(word) if "*" in word else [word])]
         return succeed([*start, *expanded, *paths], cwd=cwd or self.clone, env=self.env)
@@ -244,7 +247,7 @@ def delete(machine):
 
 def plugin_commands(rpc):
     commands = rpc.send("get_commands")["commands"]
-    return {it["name"] for it in commands if it["sourceInfo"]["path"].endswith("piplug.ts")}
+    return {it["name"] for it in commands if it["sourceInfo"]["path"].endswith("piplug.ts")} - {"piplug"}
 
 
 @when("Pi is started", target_fixture="rpc")
@@ -259,7 +262,7 @@ def starts_cleanly(pi, what):
     rpc.prompt("go")
     assert rpc.tool_results[-1].text.strip() == "sudo"
     assert (rpc.notices, rpc.errors, rpc.stderr) == ([], [], "")
-    assert plugin_commands(rpc) == (set() if what == "no plugin" else {"c", "continue"})
+    assert plugin_commands(rpc) == (set() if what == "no plugin" else {"c", "continue", "queue"})
     return rpc
 
 
