@@ -2,6 +2,7 @@ import json
 import os
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -241,3 +242,31 @@ def test_a_lasting_answer_settles_the_same_question_in_the_same_reply(pi):
     other.cancel()
     rpc.wait_settled()
     assert sorted(it.is_error for it in rpc.tool_results) == [False, False, True]
+
+
+@pytest.mark.parametrize("during", ["the reply", "a question about the next call"])
+def test_a_save_in_mid_run_stays_the_users_after_a_formatter(pi, during):
+    pi.only("guard")
+    repo = pi.lived_in()
+    repo.write({"format.sh": "for f in *.md; do echo >> $f; done; echo x > made"})
+    calls = [Call("bash", command="sh format.sh"), Call("bash", command="cat missing | sh")]
+
+    def save():
+        repo.write({"idea.md": "Mine."})
+        os.utime(repo.path / "idea.md", (0, time.time() - 60))  # so that it cannot meet the call before
+
+    def reply(request):
+        if during == "the reply":
+            save()
+        return calls[0] if during == "the reply" else calls
+
+    pi.model.script(Call("bash", command="touch first"), reply)
+    rpc = pi.rpc()
+    rpc.prompt("go", wait=False)
+    if during != "the reply":
+        dialog = rpc.dialog()
+        save()
+        dialog.answer("Yes")
+    rpc.wait_settled()
+    rpc.prompt("/guard check rm idea.md made README.md")
+    assert rpc.notices[-1].endswith("nowhere else: idea.md (untracked).")

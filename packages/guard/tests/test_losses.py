@@ -12,7 +12,7 @@ import pytest
 from piplug.paths import native_path
 from piplug.testing import lived_in
 from piplug_guard import repository
-from piplug_guard.authorship import Authorship, Notes, now
+from piplug_guard.authorship import LONG_CALL, Authorship, Notes, now
 from piplug_guard.git import stashes
 from piplug_guard.places import Places
 from piplug_guard.scene import Scene
@@ -59,11 +59,14 @@ class Desk:
     def prompt(self):
         self.known.learn(Notes(marks=survey(self.path, self.known)))
 
-    def model(self, script):
+    def model(self, script, earlier=0):
         found = self.review(script)
         write = Write.of(found.calls, in_background=found.in_background)
         write.adopted = stashes.adopted(git_commands(found.calls), Scene(self.places, self.known))
+        if write.needs_survey:
+            self.known.learn(Notes(marks=survey(self.path, self.known, in_run=True)))
         self.known.learn(write.begin(self.known))
+        write.started -= earlier
         self.run(script)
         self.known.learn(write.end(self.known))
         self.tick()
@@ -375,6 +378,25 @@ def unseen(script):
             {"rm made": {"made"}},
         ),
         (["user: echo y >> README.md", "echo z >> README.md"], {"git checkout README.md": {"README.md"}}),
+        (
+            ["user: echo y >> tests/test_util.py; echo y > idea.py", unseen(FORMAT)],
+            {"git checkout tests": {"tests/test_util.py"}, "rm idea.py": {"idea.py"}},
+        ),
+        (["user: echo y > idea.py", "find . -name 'i*.py' | xargs sed -i s/y/z/"], {"rm i*.py": {"idea.py"}}),
+        (["git stash -q", "user: echo y >> README.md", "git stash -q"], {"git stash drop": "README.md"}),
+        (
+            [
+                "git stash -qu; git switch -qc try",
+                "user: echo y > idea",
+                "git add .; git commit -qm all; git switch -q main",
+            ],
+            {"git branch -D try": "all (commit)"},
+        ),
+        (
+            [unseen(FORMAT), "git commit -qam all", "git reset -q --soft HEAD~1"],
+            {"git reset --hard": CHANGED},
+        ),
+        (["echo x > made", "mv made moved"], {"rm moved": None}),
         (["mv notes.txt a.txt", unseen("echo x >> a.txt")], {"rm a.txt": {"a.txt"}}),
         (["mkdir ../tmp; mv src ../tmp/old"], {"rm -rf ../tmp/old": "old/draft.py"}),
         (["echo out/ >> .gitignore; mkdir out; mv notes.txt out"], {"rm -r out": {"out/notes.txt"}}),
@@ -438,6 +460,27 @@ def test_the_model_may_destroy_what_it_made_and_nothing_else(desk, steps, checks
         desk.check(command, expected)
 
 
+def test_a_long_command_accounts_only_for_what_it_is_known_to_write(desk):
+    desk.run(UNSEEN)
+    desk.prompt()
+    saves = unseen(
+        "echo y > idea; echo y >> README.md; echo y >> tests/test_util.py; mkdir app; echo x > app/a"
+    )
+    desk.model(f"{saves} tests/test_util.py app > report", earlier=LONG_CALL)
+    desk.check("rm -r app report", None)
+    desk.check("rm idea; git checkout README.md tests", {"idea", "README.md", "tests/test_util.py"})
+
+
+def test_a_survey_leaves_alone_what_a_running_call_may_have_written(desk):
+    desk.prompt()
+    write = Write()
+    write.begin(desk.known)
+    desk.run("echo x > made; echo x >> notes.txt")
+    desk.known.learn(Notes(marks=survey(desk.path, desk.known, until=write.started, in_run=True)))
+    desk.known.learn(write.end(desk.known))
+    desk.check("rm made notes.txt", {NOTES})
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_whatever_both_do_in_turn_the_users_lines_ask_and_the_models_files_do_not(desk, seed):
     choose, names = (
@@ -454,13 +497,11 @@ def test_whatever_both_do_in_turn_the_users_lines_ask_and_the_models_files_do_no
             case "named":
                 desk.model(f"echo {step} >> {name}")
             case "unseen":
-                desk.prompt()
                 desk.model(unseen(f"(cat {name}; echo {step}) > ../new; mv ../new {name}"))
             case "move" if (desk.path / name).exists() and name not in names[:2]:
                 desk.model(f"mv {name} {moved}")
                 names[names.index(name)] = moved
             case "stash":
-                desk.prompt()
                 desk.model("git stash -qu; git stash pop -q")
     for name in (it for it in names if (desk.path / it).exists()):
         desk.check(f"rm {name}", {name} if "USER" in (desk.path / name).read_text() else None)

@@ -107,7 +107,7 @@ async def shell(pi: Session, call: ToolCall) -> Block | None:
             "Run this command?", views.command(command), concerns, [command.strip()] * unlisted
         )
         block = await approvals.ask(pi, question, turn.get(pi))
-        tracker.get(pi).answered(pi)
+        await tracker.get(pi).answered(pi)
         if block:
             return block
     await tracker.get(pi).before_command(pi, call, review)
@@ -125,9 +125,10 @@ async def other_tools(pi: Session, call: ToolCall) -> Block | None:
         detail = await asyncio.to_thread(
             views.change, name, call.input, path, Places.around(pi.cwd).name(path)
         )
-    return await approvals.ask(
-        pi, Question(f"Allow {name}?", detail, subjects=[views.TOOL + name]), turn.get(pi)
-    )
+    question = Question(f"Allow {name}?", detail, subjects=[views.TOOL + name])
+    block = await approvals.ask(pi, question, turn.get(pi))
+    await tracker.get(pi).answered(pi)
+    return block
 
 
 def rules_in(pi: Session) -> Rules:

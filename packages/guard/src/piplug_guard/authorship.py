@@ -1,21 +1,24 @@
 """What the model itself made in this session.
 
 A file is the model's if it was last written while one of the model's calls ran, and it held no unsaved work
-of anyone else's before. Whatever is not known counts as the user's.
+of anyone else's before. The user goes on working during a long call, so that accounts only for the files that
+it is known to write. Whatever is not known counts as the user's.
 """
 
 import os
 import time
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from piplug_guard.places import folded, is_within
+from piplug_guard.places import folded, is_within, upwards
 
 SECOND = 1_000_000
+LONG_CALL = 5 * SECOND
 COMMITTED = "committed"
 
 
@@ -49,6 +52,8 @@ class Span(NamedTuple):
     end: int
     copies: bool = False
     """Whether it unpacks or copies, and so makes files that carry an older time."""
+    only: tuple[str, ...] | None = None
+    """The files and folders that it accounts for, if not all."""
 
 
 class Notes(BaseModel):
@@ -84,17 +89,22 @@ class _Times:
 class Authorship:
     def __init__(self) -> None:
         self.notes = Notes()
-        self._writing, self._copying = _Times(), _Times()
+        self._running = _Times()
+        # By the path that the calls account for, where "" is every path.
+        self._writing: defaultdict[str, _Times] = defaultdict(_Times)
+        self._copying: defaultdict[str, _Times] = defaultdict(_Times)
 
     def learn(self, notes: Notes) -> None:
         self.notes.add(notes)
         for span in notes.spans:
-            self._writing.add(span.start, span.end)
-            if span.copies:
-                self._copying.add(span.start, span.end)
+            self._running.add(span.start, span.end)
+            for key in ("",) if span.only is None else span.only:
+                self._writing[key].add(span.start, span.end)
+                if span.copies:
+                    self._copying[key].add(span.start, span.end)
 
     def ran_at(self, first: int, last: int | None = None) -> bool:
-        return self._writing.meets(first, last or first)
+        return self._running.meets(first, last or first)
 
     def made(self, path: Path, base: str | None = None) -> bool:
         """Whether all that is unsaved in this file is the model's. `base` is its blob in HEAD now."""
@@ -105,11 +115,11 @@ class Authorship:
         mark = self.mark_for(path, base)
         if mark is None or mark.is_users:
             return False
-        changed = status.st_ctime_ns // 1_000
-        return (
-            mark.kind == "log"
-            or self.ran_at(status.st_mtime_ns // 1_000)
-            or self._copying.meets(changed, changed)
+        stamps = (self._writing, status.st_mtime_ns // 1_000), (self._copying, status.st_ctime_ns // 1_000)
+        return mark.kind == "log" or any(
+            key in times and times[key].meets(stamp, stamp)
+            for key in ("", *upwards(folded(path)))
+            for times, stamp in stamps
         )
 
     def mark_for(self, path: Path, base: str | None = None) -> Mark | None:
@@ -135,8 +145,4 @@ class Authorship:
         return {name: mark for name, mark in self.notes.marks.copy().items() if is_within(name, key)}
 
     def _marks_above(self, path: Path) -> Iterator[Mark]:
-        key = folded(path)
-        while key:
-            if mark := self.notes.marks.get(key):
-                yield mark
-            key = key.rpartition("/")[0]
+        return filter(None, map(self.notes.marks.get, upwards(folded(path))))

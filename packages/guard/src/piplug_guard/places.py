@@ -2,7 +2,7 @@
 
 import tempfile
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -44,3 +44,10 @@ def folded(path: Path | str) -> str:
 def is_within(path: str, folder: str) -> bool:
     """Both are `folded`."""
     return path == folder or path.startswith(f"{folder}/")
+
+
+def upwards(key: str) -> Iterator[str]:
+    """A folded path, and then each folder that it is in."""
+    while key:
+        yield key
+        key = key.rpartition("/")[0]

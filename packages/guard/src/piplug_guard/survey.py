@@ -16,10 +16,16 @@ MAX_MARKS = 1_000
 _MAX_REPOSITORIES = 10
 
 
-def survey(folder: Path, known: Authorship) -> dict[str, Mark]:
-    """The marks that are new. Where it cannot list the work, it marks the whole folder as the user's."""
+def survey(
+    folder: Path, known: Authorship, *, until: int | None = None, in_run: bool = False
+) -> dict[str, Mark]:
+    """The marks that are new. Where it cannot list the work, it marks the whole folder as the user's.
+
+    What was written after `until` is left to the next survey, since a call that is still running may have
+    done it. One `in_run` takes no mark away, as the model may yet bring back what it has put away.
+    """
     marks: dict[str, Mark] = {}
-    deadline, started, folder = Deadline(), now(), folder.resolve()
+    deadline, started, folder = Deadline(), until or now(), folder.resolve()
     top, home = enclosing(folder), Path.home().resolve()
     if home.is_relative_to(folder):
         return {}
@@ -39,7 +45,7 @@ def survey(folder: Path, known: Authorship) -> dict[str, Mark]:
             marks[folded(root)] = Mark("user", started)
             continue
         roots += [it.path for it in changes if os.path.lexists(it.path / ".git")]
-        marks |= _marks(root, changes, known, started)
+        marks |= _marks(root, changes, known, started, in_run=in_run)
     return {key: mark for key, mark in marks.items() if mark != known.notes.marks.get(key)}
 
 
@@ -75,15 +81,17 @@ def _files(root: Path) -> Iterator[Path]:
         yield from (Path(folder, it) for it in names if not generated.is_cache([it]))
 
 
-def _marks(root: Path, changes: list[Change], known: Authorship, time: int) -> dict[str, Mark]:
+def _marks(
+    root: Path, changes: list[Change], known: Authorship, time: int, *, in_run: bool
+) -> dict[str, Mark]:
     earlier = known.marks_within(root)
     # A file that is no longer listed as the user's has been committed, or put away.
     marks = {
         key: it._replace(base=COMMITTED)
         for key, it in earlier.items()
-        if it.time < time and (it.kind == "user" or it.base is not None)
+        if not in_run and it.time < time and (it.kind == "user" or it.base is not None)
     }
-    theirs = [it for it in changes if not known.made(it.path, it.base) and os.path.lexists(it.path)]
+    theirs = [it for it in changes if _is_users(it, known, time)]
     marks[folded(root)] = Mark("surveyed", time)
     if len(theirs) <= MAX_MARKS:
         for change in theirs:
@@ -96,3 +104,13 @@ def _marks(root: Path, changes: list[Change], known: Authorship, time: int) -> d
         if len(folders := {it[:depth] for it in folders}) <= MAX_MARKS:
             break
     return {folded(root): Mark("surveyed", time)} | {folded(Path(*it)): Mark("user", time) for it in folders}
+
+
+def _is_users(change: Change, known: Authorship, time: int) -> bool:
+    try:
+        written = change.path.lstat().st_mtime_ns // 1_000
+    except OSError:
+        return False
+    if time <= written <= now():
+        return bool((mark := known.mark_for(change.path, change.base)) and mark.is_users)
+    return not known.made(change.path, change.base)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from piplug import Entries, Session
 from piplug.events import ToolEvent
-from piplug_guard.authorship import Authorship, Mark, Notes, now
+from piplug_guard.authorship import LONG_CALL, SECOND, Authorship, Mark, Notes, now
 from piplug_guard.git import stashes
 from piplug_guard.places import Places, folded
 from piplug_guard.repository import enclosing
@@ -31,6 +31,7 @@ class Tracker:
     _loaded: bool = False
     _started: int = field(default_factory=now)
     _surveys: dict[Path, asyncio.Task[None] | None] = field(default_factory=dict)
+    _is_slow: dict[Path, bool] = field(default_factory=dict)
     _running: dict[tuple[str, str], Write] = field(default_factory=dict)
     _saving: asyncio.Task[None] | None = None
     _branches: dict[Path, str] = field(default_factory=dict)
@@ -43,18 +44,23 @@ class Tracker:
                 self._loaded = True
         return self._known
 
-    def survey(self, pi: Session) -> None:
-        """In the background, so that it is done by the time that the model has answered."""
+    def survey(self, pi: Session, *, in_run: bool = False) -> None:
+        """In the background. The one at a prompt is done by the time that the model has answered."""
 
         async def run() -> None:
-            marks = await asyncio.to_thread(survey, pi.cwd, await self.authorship(pi))
+            known, began = await self.authorship(pi), now()
+            others = [it.started for (caller, _), it in self._running.items() if caller != _caller(pi)]
+            until = min([began, *(it for it in others if began - it < LONG_CALL)])
+            marks = await asyncio.to_thread(survey, pi.cwd, known, until=until, in_run=in_run)
             self._learn(Notes.model_construct(marks=marks))
+            self._is_slow[pi.cwd] = now() - began > _SURVEY_PATIENCE * SECOND
 
         if (last := self._surveys.get(pi.cwd)) is None or last.done():
             self._surveys[pi.cwd] = pi.start_task(run())
 
     async def before_edit(self, pi: Session, call: ToolEvent, path: Path) -> None:
-        await self._begin(pi, call, Write([Path(os.path.realpath(path))]))
+        real = [Path(os.path.realpath(path))]
+        await self._begin(pi, call, Write(real, real))
 
     async def before_command(self, pi: Session, call: ToolEvent, review: Review) -> None:
         if not any(map(may_write, review.calls)):
@@ -66,11 +72,9 @@ class Tracker:
             write.adopted = await asyncio.to_thread(stashes.adopted, git_commands(review.calls), scene)
         await self._begin(pi, call, write)
 
-    def answered(self, pi: Session) -> None:
+    async def answered(self, pi: Session) -> None:
         """Pi starts a reply's calls once all have passed the gates, so none of them ran during a question."""
-        for (caller, _), write in self._running.items():
-            if caller == _caller(pi):
-                write.start()
+        await self._prepare(pi, [it for (caller, _), it in self._running.items() if caller == _caller(pi)])
 
     def after(self, pi: Session, result: ToolEvent) -> bool:
         """Whether there is now something to save. It never waits, so it is over before the next verdict."""
@@ -98,16 +102,37 @@ class Tracker:
             await self.save(pi)
 
     async def _begin(self, pi: Session, call: ToolEvent, write: Write) -> None:
-        await self._surveyed(pi)
-        self._learn(write.begin(self._known))
+        await self._prepare(pi, [write])
         self._running[_key(pi, call)] = write
+
+    async def _prepare(self, pi: Session, writes: list[Write]) -> None:
+        """Mark what the user has saved by now, wherever these calls may write over it."""
+        if not writes:
+            return
+        is_first = pi.cwd not in self._surveys
+        await self._surveyed(pi)
+        if pi.cwd in self._branches:  # only a worker writes there
+            for write in writes:
+                write.targets = [*write.targets, enclosing(pi.cwd.resolve()) or pi.cwd]
+        elif any(it.needs_survey for it in writes):
+            if not is_first and self._has_surveyed(pi):
+                self.survey(pi, in_run=True)
+                await self._surveyed(pi)
+            for write in writes:
+                write.lacks_survey = write.needs_survey and not self._has_surveyed(pi)
+        for write in writes:
+            self._learn(write.begin(self._known))
+
+    def _has_surveyed(self, pi: Session) -> bool:
+        task = self._surveys[pi.cwd]
+        return task is None or task.done()
 
     async def _surveyed(self, pi: Session) -> None:
         if not self._loaded:
             await self.authorship(pi)
         if pi.cwd not in self._surveys and not self._is_new_worktree(pi):
             self.survey(pi)
-        if (task := self._surveys[pi.cwd]) and not task.done():
+        if (task := self._surveys[pi.cwd]) and not task.done() and not self._is_slow.get(pi.cwd):
             # Without it, the files that this call writes only count as the user's.
             await asyncio.wait([task], timeout=_SURVEY_PATIENCE)
 

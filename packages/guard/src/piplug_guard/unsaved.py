@@ -11,7 +11,7 @@ from pathlib import Path
 from piplug.git import looks_secret
 from piplug_guard import generated, history
 from piplug_guard.concerns import MAX_LOSSES, Loss
-from piplug_guard.places import folded
+from piplug_guard.places import folded, upwards
 from piplug_guard.repository import Change, Repository, blob_ids, enclosing
 from piplug_guard.scene import Scene
 from piplug_guard.shell.calls import Call, is_literal
@@ -64,10 +64,10 @@ class Unsaved:
             return
         wanted = {folded(it) for it in paths}
         changes = {folded(it.path): it for it in [*repository.unwatched(*tops), *listed]}
-        hit = [it for key, it in changes.items() if not wanted.isdisjoint(_upwards(key))]
+        hit = [it for key, it in changes.items() if not wanted.isdisjoint(upwards(key))]
         for path in paths:
             # Git reports an ignored folder as one, whatever it holds.
-            around = next((changes[it] for it in _upwards(folded(path.parent)) if it in changes), None)
+            around = next((changes[it] for it in upwards(folded(path.parent)) if it in changes), None)
             if around and around.kind == "ignored" and self._holds_project(around.path):
                 yield from self._walk(path, None)
             elif around:
@@ -214,9 +214,3 @@ def _listed(folder: Path) -> list[Path]:
         return sorted(folder.iterdir(), reverse=True)
     except OSError:  # then `rm` cannot empty it either
         return []
-
-
-def _upwards(key: str) -> Iterator[str]:
-    while key:
-        yield key
-        key = key.rpartition("/")[0]

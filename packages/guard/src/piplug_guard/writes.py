@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
-from piplug_guard.authorship import COMMITTED, Authorship, Mark, Notes, Span, now
+from piplug_guard.authorship import COMMITTED, LONG_CALL, Authorship, Mark, Notes, Span, now
 from piplug_guard.moves import real, transfers
 from piplug_guard.places import folded
 from piplug_guard.shell.calls import Call, UnclearError, is_literal, words_in
@@ -32,6 +32,10 @@ _COPIERS = words_in(
 )
 
 
+# These write to no file but those that they name.
+_PLAIN = words_in("> cp mkdir mv rm rmdir sed tee touch")
+
+
 def may_write(call: Call) -> bool:
     """A wrong no only makes guard take the result for the user's."""
     if call.program == "git":
@@ -44,6 +48,11 @@ def may_write(call: Call) -> bool:
 @dataclass
 class Write:
     named: Sequence[Path] = ()
+    targets: Sequence[Path] = ()
+    """The paths that it is known to write, where a program's other arguments may only be read."""
+    needs_survey: bool = False
+    """Whether it may rewrite, stash or commit files that it does not name."""
+    lacks_survey: bool = False
     moves: Sequence[tuple[Path, Path]] = ()
     logs: Sequence[Path] = ()
     copies: bool = False
@@ -51,7 +60,7 @@ class Write:
     adopted: Sequence[Path] = ()
     """Files that it takes out of a stash of the user's."""
     _absent: set[Path] = field(default_factory=set)
-    _start: int = 0
+    started: int = 0
 
     @classmethod
     def of(cls, calls: Sequence[Call], *, in_background: bool) -> Self:
@@ -59,8 +68,13 @@ class Write:
         writers = [it for it in calls if may_write(it)]
         moves, copies = _transfers(writers, "mv"), [target for _, target in _transfers(writers, "cp")]
         renames = any("mv" in (it.program, *it.arguments[:1]) for it in writers)
+        named = list(islice(_named(writers), MAX_NAMED))
+        plain = [it for it in writers if _is_plain(it)]
+        targets = islice(_named(it for it in plain if it.program in (">", "sed", "tee")), MAX_NAMED)
         return cls(
-            named=[*islice(_named(writers), MAX_NAMED), *copies, *(source for source, _ in moves)],
+            named=[*named, *copies, *(source for source, _ in moves)],
+            targets=[it for it in (*targets, *copies) if not os.path.isdir(it)],  # noqa: PTH112 (never raises)
+            needs_survey=len(plain) < len(writers) or len(named) == MAX_NAMED,
             moves=moves,
             logs=list(_named(it for it in writers if it.program in (">", "tee"))) if in_background else (),
             copies=not renames and any(it.program in _COPIERS for it in writers),
@@ -69,7 +83,7 @@ class Write:
 
     def begin(self, known: Authorship) -> Notes:
         marks: dict[str, Mark] = {}
-        time = now()
+        time, self._absent = now(), set()
         for path in dict.fromkeys(self.named):
             try:
                 status = path.lstat()
@@ -89,13 +103,10 @@ class Write:
             held = known.notes.marks.copy().items()
             marks |= {key: it._replace(base=None) for key, it in held if it.base not in (None, COMMITTED)}
         marks |= {folded(path): _users(known, path, time) for path in self.adopted}
-        self.start()
+        self.started = now() - _CLOCK_TICK
         return Notes.model_construct(
             marks={k: it for k, it in marks.items() if it != known.notes.marks.get(k)}
         )
-
-    def start(self) -> None:
-        self._start = now() - _CLOCK_TICK
 
     def end(self, known: Authorship) -> Notes:
         time = now()
@@ -103,7 +114,16 @@ class Write:
         marks |= {folded(it): Mark("log", time) for it in self.logs if it in self._absent or known.made(it)}
         # The user's work may be in a stash or on another branch, and come back under its name.
         marks = {key: it for key, it in marks.items() if not known.notes.marks.get(key, it).is_users}
-        return Notes.model_construct(marks=marks, spans=[Span(self._start, time, self.copies)])
+        only = None
+        if self.lacks_survey or time - self.started > LONG_CALL:
+            written = (it for it in (*self.targets, *self._absent) if os.path.lexists(it))
+            only = tuple(sorted(set(map(folded, written))))
+        return Notes.model_construct(marks=marks, spans=[Span(self.started, time, self.copies, only)])
+
+
+def _is_plain(call: Call) -> bool:
+    words = call.words
+    return call.program in _PLAIN and is_literal(call.cwd, *words) and not any("**" in it for it in words)
 
 
 def _users(known: Authorship, path: Path, time: int) -> Mark:
