@@ -32,6 +32,9 @@ def pushing(git: Command) -> Harm | None:
 
 def resetting(case: GitCase, target: str) -> Harm | None:
     discarded = files.discarding(case, source=target) if case.git.options.has("--hard") else None
+    if case.git.options.has("--merge"):  # it keeps only the changes that are not staged
+        staged = [it for it in case.tracked() if it.staged and not it.unstaged]
+        discarded = losing(files.DISCARDS, case.unsaved.among(case.repository, staged))
     return together(discarded, None if target == "HEAD" else _rewinding(case, target))
 
 

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from itertools import dropwhile
 from pathlib import Path
 
@@ -16,6 +17,10 @@ _SHELL_SETUP = re.compile(
 )
 SETUP = f"{UNKNOWN}setup"
 DOWNLOAD = f"{UNKNOWN}download"
+OLD_VERSION = f"{UNKNOWN}old"
+"""A file as a commit has it."""
+ARCHIVE = f"{UNKNOWN}archive "
+"""The commit follows, and then each path on a line of its own."""
 _NAMING = ("merge-base", "describe", "rev-list", "symbolic-ref")
 _DOTENV = re.compile(r"(.*/)?\.env(\.\w+)*")
 
@@ -54,6 +59,12 @@ def output_of(call: Call) -> str:
         case "git" if call.arguments == ["rev-parse", "--show-toplevel"]:
             folders = [Path(call.cwd), *Path(call.cwd).parents]
             return next((str(it) for it in folders if (it / ".git").exists()), UNKNOWN)
+        case "git" if prints_old_version(call.words):
+            return OLD_VERSION
+        case "git" if (
+            operands[:1] == ["archive"] and operands[1:] and not options.has("--prefix", "--remote")
+        ):
+            return ARCHIVE + "\n".join(operands[1:])
         case "git" if operands == ["ls-files"]:
             return f"./{FOUND}"
         case "git" if _names_a_revision(options):
@@ -73,6 +84,12 @@ def output_of(call: Call) -> str:
     if operands[:1] in (["completion"], ["completions"]):
         return SETUP
     return NAME if program in _ONE_NAME else SETUP if _SHELL_SETUP.fullmatch(program) else UNKNOWN
+
+
+def prints_old_version(words: Sequence[str]) -> bool:
+    return list(words[:2]) in (["git", "show"], ["git", "cat-file"]) and any(
+        ":" in it and not it.startswith("-") for it in words[2:]
+    )
 
 
 def _names_a_revision(options: Options) -> bool:

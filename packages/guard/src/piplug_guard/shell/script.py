@@ -10,7 +10,7 @@ from piplug.bash import Node, parse, text_of
 from piplug_guard.shell.calls import LISTED, NAME, UNKNOWN, Call, Options, UnclearError
 from piplug_guard.shell.git import Command
 from piplug_guard.shell.listings import Listings
-from piplug_guard.shell.outputs import output_of
+from piplug_guard.shell.outputs import output_of, prints_old_version
 from piplug_guard.shell.words import BREAK, Expander
 from piplug_guard.shell.wrappers import Script, run_by, script_in, script_of
 
@@ -389,9 +389,8 @@ def _reads_lines(condition: Node) -> bool:
 
 
 def _prints_nothing_new(words: Sequence[str]) -> bool:
-    if words[:2] == ["git", "show"]:
-        return any(":" in it and not it.startswith("-") for it in words[2:])
-    return words in ([], [":"], ["true"], ["cat", "/dev/null"], ["echo", "-n"], ["printf", ""])
+    silent = words in ([], [":"], ["true"], ["cat", "/dev/null"], ["echo", "-n"], ["printf", ""])
+    return silent or prints_old_version(words)
 
 
 def _positional(words: Sequence[str]) -> dict[str, str]:

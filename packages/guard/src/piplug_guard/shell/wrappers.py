@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from piplug_guard.shell.calls import FOUND, UNKNOWN, Call, Options
+from piplug_guard.shell.equivalents import deletes_in, equivalents
 from piplug_guard.shell.find import Search
 from piplug_guard.shell.git import Command
 from piplug_guard.shell.listings import Listings
-from piplug_guard.shell.outputs import DOWNLOAD, SETUP
+from piplug_guard.shell.outputs import DOWNLOAD, OLD_VERSION, SETUP
 
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh", "ash", "fish")
 _INTERPRETERS = re.compile(r"python[\d.]*|node|bun|deno|ruby|perl|php|pwsh")
@@ -85,7 +86,7 @@ def run_by(call: Call, listings: Listings | None, piped: str) -> Iterator[Call |
     elif program in SHELLS:
         yield from _shell(call, piped)
     elif _INTERPRETERS.fullmatch(program):
-        yield from _downloaded(call, piped)
+        yield from _inline(call, piped)
     elif program in ("su", "runuser", "script"):
         yield from map(Script, Options.of(call.arguments, ["-c", "--command"]).values("-c", "--command"))
     elif program == "watch":
@@ -98,10 +99,12 @@ def run_by(call: Call, listings: Listings | None, piped: str) -> Iterator[Call |
         yield from _each_match(call)
     elif program == "git":
         yield from Command.of(call).runs()
+    else:
+        yield from equivalents(call)
 
 
 def script_of(text: str) -> str:
-    return "" if text == SETUP else text.replace(DOWNLOAD, UNKNOWN)
+    return "" if text == SETUP else text.replace(DOWNLOAD, UNKNOWN).replace(OLD_VERSION, UNKNOWN)
 
 
 def script_in(file: str, call: Call, piped: str) -> str | None:
@@ -111,12 +114,12 @@ def script_in(file: str, call: Call, piped: str) -> str | None:
     return piped if file.startswith(_PIPE) else None
 
 
-def _downloaded(call: Call, piped: str) -> Iterator[Script]:
-    """Other languages are not read, but a program that comes straight from a server is worth a question."""
+def _inline(call: Call, piped: str) -> Iterator[Call | Script]:
+    """Other languages are searched only for plain deletes. One straight from a server is worth a question."""
     options = Options.of(call.arguments, ["-c", "-e", "-m", "-p", "-r", "--eval"], leading=True)
     given = options.values("-c", "-e", "-m", "-p", "-r", "--eval")
-    if DOWNLOAD in (given or [script_in("".join(options.operands[:1]) or "-", call, piped) or ""]):
-        yield Script(UNKNOWN)
+    for code in given or [script_in("".join(options.operands[:1]) or "-", call, piped) or ""]:
+        yield from [Script(UNKNOWN)] if code == DOWNLOAD else deletes_in(code, call)
 
 
 def _prefixed(call: Call, name: str, arguments: Sequence[str]) -> Iterator[Call | Script]:
