@@ -65,6 +65,7 @@ def test_a_save_before_the_snapshot_that_follows_a_command_is_the_users(folder):
     folder.command("1", "true")
     assert folder.undo() == {"text": authors.SAVED_AFTERWARDS}
     assert (folder.read("a"), "made" in folder.tree()) == (b"mine", False)
+    assert folder.store.late_saves(it.id for it in folder.turns) == [folder.path / "a"]
 
 
 def test_a_save_while_a_gate_asks_is_the_users(folder):

@@ -1,3 +1,4 @@
+import hashlib
 import random
 import sqlite3
 import time
@@ -102,3 +103,25 @@ def test_version_1_still_opens_and_restores(tmp_path, open_folder):
     assert (folder.read("a"), folder.read("d/b")) == (b"newer", b"made")
     stored = '{"version": 1, "action": "undo", "prompt": "p", "restored": ["a"], "left": {}, "shell": false}'
     assert Report.model_validate_json(stored).lines == ["Undone: a."]
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("now", ["newer", "the user's"])
+def test_the_secrets_of_version_1_move_from_the_disk_to_memory(tmp_path, open_folder, now):
+    project = tmp_path.resolve() / "project"
+    dump = Path(__file__).with_name("version-1.sql").read_text()
+    dump = dump.replace(b"/project/a".hex().upper(), bytes(project / ".env").hex())
+    (tmp_path / "undo").mkdir()
+    with closing(sqlite3.connect(tmp_path / "undo/history.sqlite")) as other:
+        other.execute("PRAGMA journal_mode = WAL")
+        other.executescript(dump.replace(b"/project".hex().upper(), bytes(project).hex()))
+    project.mkdir()
+    (project / ".env").write_text(now)
+    (project / ".env").chmod(0o644)
+    folder = open_folder()
+    for secret in b"newer", b"newest":
+        assert secret not in stored(folder)
+        assert hashlib.sha256(secret).hexdigest().encode() not in stored(folder)
+    assert folder.store._db.execute("SELECT count(*) FROM chunks").fetchone() == (0,)
+    assert bool(folder.plan().shown[0].conflict) == (now != "newer")
+    assert (folder.undo(overwrite=True), folder.undo(), folder.read(".env")) == ({}, {}, b"old")

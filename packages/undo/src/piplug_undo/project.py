@@ -7,6 +7,7 @@ import math
 import os
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -66,6 +67,8 @@ class Project:
             if self._covers(pi, path := Path(os.path.realpath(named))):
                 call = Call(key, await self._origin(pi.child), agent)
                 await self.recorder.begin_write(call, [path], secret=looks_secret(named))
+                if self._pi.has_ui and self._pi.file:  # otherwise the copy would only delay the exit
+                    self.recorder.copy_ahead()
             return
         text = str(event.input.get("command") or json.dumps(event.input))
         if self._covers(pi, pi.cwd.resolve()) or str(self.folder) in text.replace(str(pi.cwd), ""):
@@ -144,6 +147,10 @@ class Project:
             return list(
                 dict.fromkeys(self.name(path) for turn in turns for path in self.store.files(turn.id))
             )
+
+    def late_saves(self, turns: Iterable[Turn]) -> list[str]:
+        with self.store.transaction(writes=False):
+            return [self.name(it) for it in self.store.late_saves(turn.id for turn in turns)]
 
     def name(self, path: Path) -> str:
         is_near = path.is_relative_to(self.folder) or (self._top and path.is_relative_to(self._top))

@@ -66,6 +66,8 @@ class Recorder:
         self._latest: Origin | None = None
         self._snapshots: Snapshots | None = None
         self._last: Snapshot | None = None
+        self._opening = asyncio.Lock()
+        self._copying: asyncio.Task[None] | None = None
         self._unhurried: asyncio.Task[Snapshot] | None = None
         self._can_snapshot = store.limits.max_files > 0
         self._has_looked_back = False
@@ -98,6 +100,17 @@ class Recorder:
                     self._writes[path] = _Write(now, {}, secret)
                 self._writes[path].calls[call.key] = call
                 opened.append(path)
+
+    def copy_ahead(self) -> None:
+        """A project's first snapshot copies every file. Commands often follow edits, which begin it."""
+
+        async def copy() -> None:
+            with suppress(PluginError, OSError):  # the first command will meet the same, and report it
+                if not (snapshots := await self._opened()).last:
+                    await snapshots.record()
+
+        if self._can_snapshot and not (self._copying or self._snapshots):
+            self._copying = asyncio.create_task(copy())
 
     def end_write(self, key: str, *, ran: bool = True) -> None:
         """Also after a failure: a write that is aborted or runs out of space has changed the file."""
@@ -157,7 +170,9 @@ class Recorder:
         for key in self.open_calls:
             self.end_call(key, math.inf)
         await self.finish()
-        async with self._turn:
+        async with self._turn, self._opening:
+            if self._copying:
+                self._copying.cancel()
             if self._snapshots:
                 await self._snapshots.close()
             self._snapshots = self._last = None
@@ -264,11 +279,16 @@ class Recorder:
             if self._snapshots and not self._commands:
                 await self._snapshots.tidy()
 
+    async def _opened(self) -> Snapshots:
+        async with self._opening:
+            self._snapshots = self._snapshots or await self._open_snapshots()
+            return self._snapshots
+
     async def _snapshot(self, checked: Call | None = None, *, hurried: bool = True) -> None:
         if not self._can_snapshot:
             return
         try:
-            snapshots = self._snapshots = self._snapshots or await self._open_snapshots()
+            snapshots = await self._opened()
             recording = asyncio.create_task(snapshots.record())
             self._unhurried = None if hurried else recording
             await asyncio.wait([recording])
@@ -322,6 +342,9 @@ class Recorder:
                     self._store.record(command.call.origin, difference, doubt=doubt, since=since)
                     if status and after.data and authors.is_older(status.st_mtime, command):
                         older.append((command.call.origin, path, hash(after.data)))
+                elif status and not after.is_folder:
+                    for origin in {it.call.origin for it in commands if it.ended < status.st_ctime}:
+                        self._store.note_late_save(origin, path)
 
         def note_arrivals() -> None:
             """Bytes that no recorded file gave up came from an ignored one, or from outside the project."""
@@ -354,7 +377,7 @@ class Recorder:
         if not running:
             return
         with suppress(SnapshotLimitError, GitMissingError):
-            snapshots = self._snapshots = await self._open_snapshots()
+            snapshots = await self._opened()
             cut_off = [origin for name, origin in running if name == snapshots.id]
             for number, origin in enumerate(cut_off):
                 call = Call(f"cut off {number}", origin)

@@ -104,7 +104,14 @@ class Store:
             )
         if version < schema.VERSION:
             with self.transaction():
-                schema.upgrade(self._db, self.copies)
+                schema.upgrade(self._db, self.copies, limits.file_bytes)
+            if version:
+                self._erase_deleted()
+
+    def _erase_deleted(self) -> None:
+        """Until now, the old pages are still in the file or its log."""
+        with self._lock, self._errors():
+            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
@@ -155,6 +162,15 @@ class Store:
     def note(self, origin: Origin, fact: Fact) -> None:
         self._db.execute(f"UPDATE turns SET {fact} = 1 WHERE id = ?", (self.turn_for(origin),))
 
+    def note_late_save(self, origin: Origin, path: Path) -> None:
+        """It was saved between a command's end and the next snapshot, which hides what the command did."""
+        add = "INSERT OR IGNORE INTO late_saves VALUES (?, ?)"
+        self._db.execute(add, (self.turn_for(origin), bytes(path)))
+
+    def late_saves(self, turns: Iterable[int]) -> list[Path]:
+        query = "SELECT path FROM late_saves WHERE turn = ?"
+        return sorted({Path(os.fsdecode(it)) for turn in turns for (it,) in self._db.execute(query, (turn,))})
+
     def note_running(self, snapshots: str, origins: Iterable[Origin]) -> None:
         """These turns, and no others, have commands whose changes the next of these snapshots will show."""
         self._db.execute("UPDATE turns SET running = NULL WHERE running = ?", (snapshots,))
@@ -188,8 +204,7 @@ class Store:
             inside = [it for it in map(Path, map(os.fsdecode, folders)) if it.is_relative_to(folder)]
             changes = self.changes([turn.id for it in inside for turn in self.turns(it)])
             self._db.executemany("DELETE FROM turns WHERE folder = ?", [(bytes(it),) for it in inside])
-        with self._lock, self._errors():
-            self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._erase_deleted()
         return {kept.digest for it in changes for kept in (it.before, it.after)}
 
     # Changes

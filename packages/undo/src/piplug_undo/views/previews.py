@@ -11,7 +11,7 @@ from piplug.git import Difference, FileState
 from piplug.views import Styled, View
 from piplug_undo import lines
 from piplug_undo.plans import LATER_CHANGE, Plan
-from piplug_undo.records import JOBS, listed
+from piplug_undo.records import JOBS, listed, saved_late
 from piplug_undo.store import Turn
 
 PREVIEW_LINES = 500
@@ -26,7 +26,14 @@ Namer = Callable[[Path], str]
 
 
 def cautions(
-    plan: Plan, name: Namer, *, foreign: bool, uncovered_later: bool, jobs: bool, workers: list[str]
+    plan: Plan,
+    name: Namer,
+    *,
+    foreign: bool,
+    uncovered_later: bool,
+    jobs: bool,
+    workers: list[str],
+    late_saves: list[str],
 ) -> list[str]:
     this = "This turn" if len(plan.turns) == 1 else "One of these turns"
     facts = {
@@ -41,6 +48,7 @@ def cautions(
             it.commits for it in plan.turns
         ),
         JOBS: jobs,
+        saved_late(late_saves): late_saves,
         "What git has staged stays staged.": any(it.staged and not it.commits for it in plan.turns),
     }
     found = [text for text, is_so in facts.items() if is_so]

@@ -32,6 +32,7 @@ def looks_secret(path: PurePath | str) -> bool:
     name = text.replace(os.sep, "/").lower()
     if _SECRET.search(name) and not name.endswith(_PUBLIC):
         return True
-    if not (whole := PurePath(text)).is_absolute():
+    if not os.path.isabs(text):  # noqa: PTH117 (a first snapshot asks about every file)
         return False
+    whole = PurePath(text)
     return whole.is_relative_to(agent_dir()) or whole.is_relative_to(agent_dir().resolve())

@@ -21,6 +21,13 @@ _ATTRIBUTES = "* -text -eol -filter -ident -working-tree-encoding\n"
 # For a folder that is no repository, and so may have no .gitignore.
 _EXCLUDED = "node_modules/\n.venv/\nvenv/\n__pycache__/\n.tox/\n.*_cache/\n.DS_Store\n.hg/\n.svn/\n.jj/\n"
 _BYTES_PER_PACK = 16_000_000
+_ENV = {
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_CONFIG_NOSYSTEM": "1",
+    "GIT_FLUSH": "0",
+    # Otherwise glibc gives zlib's memory back to the system after each file, and asks for it again.
+    "MALLOC_TOP_PAD_": "4000000",
+}
 _CONFIG = {
     "core.autocrlf": "false",
     "core.compression": "1",
@@ -61,14 +68,16 @@ class PrivateRepository:
 
     async def git(self, *arguments: str, input: bytes | None = None) -> GitOutput:
         """Without the user's configuration."""
-        env = {**self.location, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_FLUSH": "0"}
+        env = self.location | _ENV
         return await run_git(self._folder, *arguments, input=input, config=self._config, env=env)
 
     async def pack(self, names: Iterable[str]) -> None:
         """Store these files' bytes in a few packs, which is quicker and smaller than a file for each."""
         rest = iter(names)
-        while blobs := await asyncio.to_thread(self._blobs, rest):
-            await self.git("fast-import", "--quiet", "--depth=0", input=blobs)
+        blobs = await asyncio.to_thread(self._blobs, rest)
+        while blobs:
+            storing = self.git("fast-import", "--quiet", "--depth=0", input=blobs)
+            _, blobs = await asyncio.gather(storing, asyncio.to_thread(self._blobs, rest))
 
     def _blobs(self, names: Iterator[str]) -> bytes:
         stream = bytearray()
