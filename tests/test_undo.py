@@ -422,7 +422,7 @@ def close(terminal):
 @then(parsers.parse('typing "{typed}" offers "{offer}"'))
 def offers(terminal, typed, offer):
     terminal.type(typed)
-    terminal.wait_for(lambda: terminal.editor == typed and offer.removeprefix("except ") in terminal.screen)
+    terminal.wait_for(lambda: terminal.editor == typed and f"→ {offer.split()[-1]}" in terminal.screen)
     terminal.press("tab")
     terminal.wait_for(lambda: terminal.editor.strip().endswith(offer))
     terminal.press("ctrl+u")
