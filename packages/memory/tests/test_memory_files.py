@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from piplug import PluginError
+from piplug.front_matter import decoded
 from piplug_memory import claude
 from piplug_memory.arguments import remembered
 from piplug_memory.memories import Memory, parse, read_trigger, render
@@ -26,7 +27,7 @@ SQL = Memory("Lower case.", triggers=(("path", "*.sql"), ("path", "db/*.{a,b}"))
     ],
 )
 def test_a_header_as_people_type_it(content):
-    assert parse(content, "project") == SQL
+    assert parse(decoded(content.encode()), "project") == SQL
 
 
 @pytest.mark.parametrize(
@@ -40,6 +41,10 @@ def test_a_header_as_people_type_it(content):
 def test_a_header_that_could_mean_two_things(content, cause):
     with pytest.raises(PluginError, match=cause):
         parse(content, "project")
+
+
+def test_a_pattern_may_start_with_a_brace():
+    assert parse("---\npath: {a,b}/*.py\n---\nText", "user").triggers == (("path", "{a,b}/*.py"),)
 
 
 def test_unknown_fields_are_kept():

@@ -99,7 +99,7 @@ def test_a_replacement_may_take_the_name_of_what_it_replaces(store):
 
 def test_a_file_that_cannot_be_read_is_named_and_never_overwritten(store, warnings):
     path = store.path(save(store, "Tabs"))
-    path.write_bytes("Tabs".encode("utf-16"))
+    path.write_bytes("Tabs é".encode("latin-1"))
     assert save(store, "Tabs").file == "tabs-2.md"
     assert warnings == [f"The memory {path} is left out: it is not UTF-8; save it as that."]
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from piplug import PluginError, one_line, plain
+from piplug.front_matter import Entry, decoded
 from piplug.projects import project_root
 from piplug_memory.memories import Memory, split_header
 from piplug_memory.store import MAX_FILE_SIZE, refuse_secrets
@@ -38,7 +39,7 @@ def read_folder(folder: Path) -> Imported:
             status = file.stat()
             if status.st_size > MAX_FILE_SIZE - 1_000:
                 raise PluginError(f"it is over {MAX_FILE_SIZE // 1000 - 1} KB")
-            fields, body = split_header(file.read_text(encoding="utf-8"))
+            fields, body = split_header(decoded(file.read_bytes()))
         except (PluginError, OSError, UnicodeDecodeError) as error:
             found.skipped.append(f"{file.name}: {error}")
             continue
@@ -55,10 +56,9 @@ def read_folder(folder: Path) -> Imported:
     return found
 
 
-def _topic(fields: dict[str, list[str]], body: str) -> str:
+def _topic(fields: list[Entry], body: str) -> str:
     """The description leads, since the index shows only the start."""
-    written = " ".join(fields.get("description", [])).partition(":")[2]
-    description = one_line(re.sub(r"^\s*[>|][-+]?\s", "", written)).strip("\"'")
+    description = one_line(next((str(it.value) for it in fields if it.key == "description"), ""))
     return body if description in body else f"{description}\n\n{body}".strip()
 
 

@@ -2,11 +2,12 @@
 
 import json
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
+from textwrap import dedent
 from typing import Literal, cast
 
-from piplug import PluginError, one_line, plain
+from piplug import PluginError, front_matter, one_line, plain
 
 Scope = Literal["user", "project", "shared"]
 Source = Literal["user", "learned", "model", "imported"]
@@ -19,11 +20,7 @@ TRIGGER_KINDS: tuple[TriggerKind, ...] = ("path", "command", "skill")
 MAX_TEXT = 2_000
 MAX_PATTERN = 200
 
-_HEADER = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$", re.DOTALL | re.MULTILINE)
-_FIELD = re.compile(r"""["']?([\w-]+)["']?\s*:(.*)""")
-_QUOTED = r"""(?:"(?:\\.|[^"\\])*"|'[^']*')"""
-_ITEM = re.compile(rf"\s*({_QUOTED}|(?:\{{[^}}]*\}}|[^,])+)")
-_BEFORE_COMMENT = re.compile(rf"^(?:{_QUOTED}|(?<=\S)#|[^#])*")
+_ITEM = re.compile(r"(?:\{[^}]*\}|[^,])+")
 _SWITCH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _KIND_BY_KEY = {key: kind for kind in TRIGGER_KINDS for key in (kind, f"{kind}s")}
 _OWN_KEYS = {"source", "pinned", "branch", *_KIND_BY_KEY}
@@ -39,7 +36,7 @@ class Memory:
     branch: str = ""
     """The git branch that it was noted on, unless that was the main one."""
     other_fields: tuple[str, ...] = ()
-    """Lines of the header that mean nothing here, and are kept."""
+    """Fields of the header that mean nothing here, and are kept."""
     file: str = ""
     """Its name in its scope's folder. Empty until it is saved."""
     id: str = field(default="", compare=False)
@@ -85,63 +82,47 @@ def read_trigger(written: str) -> Trigger:
     return cast(TriggerKind, found[1].lower()), found[2]
 
 
-def split_header(content: str) -> tuple[dict[str, list[str]], str]:
-    """The lines of each field of the header, by its key in lower case, and the text below.
-
-    It looks like YAML. A YAML parser would refuse the patterns that people write, such as `*.sql`.
-    """
-    content = "\n".join(content.removeprefix("\ufeff").splitlines())
-    if not (header := _HEADER.match(content)):
-        if re.match(r"\s*---[ \t]*\n\s*\w+ *:", content):
-            raise PluginError("its header has no closing --- line")
-        return {}, content.strip()
-    fields: dict[str, list[str]] = {}
-    key, depth = "", None
-    for line in filter(str.strip, header[1].splitlines()):
-        indent = len(line) - len(line.lstrip())
-        if (found := _FIELD.match(line.strip())) and (depth is None or indent <= depth):
-            key, depth = found[1].lower(), indent
-        fields.setdefault(key, []).append(line.rstrip())
-    return fields, content[header.end() :].strip()
-
-
-def values(lines: list[str], *, commas: bool = False) -> list[str]:
-    """A field's values: on its own line, in brackets, or as a list below it."""
-    found: list[str] = []
-    for line in map(str.strip, lines):
-        keyed = None if line.startswith("- ") else _FIELD.match(line)
-        value = _BEFORE_COMMENT.findall(keyed[2] if keyed else line.removeprefix("- "))[0].strip()
-        bracketed = value.startswith("[") and value.endswith("]")
-        found += _ITEM.findall(value[1:-1] if bracketed else value) if bracketed or commas else [value]
-    return [bare for it in found if (bare := _unquoted(it.strip()))]
-
-
-def _unquoted(value: str) -> str:
-    if value.startswith('"'):
-        with suppress(ValueError):  # as in "src\db", where the backslash is meant
-            return str(json.loads(value))
-    return re.sub(r"""^(["'])(.*)\1$""", r"\2", value)
+def split_header(content: str) -> tuple[list[front_matter.Entry], str]:
+    try:
+        entries, text = front_matter.split(content)
+    except ValueError as error:
+        raise PluginError(str(error)) from None
+    return entries or [], text
 
 
 def parse(content: str, scope: Scope) -> Memory:
-    fields, text = split_header(content)
-
-    def one(key: str, default: str) -> str:
-        return next(reversed(values(fields[key])), default) if key in fields else default
-
-    source, pinned = one("source", "user").lower(), one("pinned", "false").lower()
+    entries, text = split_header(content)
+    fields = {it.key.lower(): str(it.value) for it in entries if it.value}
+    source, pinned = fields.get("source", "user").lower(), fields.get("pinned", "false").lower()
     if source not in SOURCES:
         raise PluginError(f'its source is "{source}"; write user, learned, model or imported')
     if pinned not in _SWITCH:
         raise PluginError(f'pinned is "{pinned}"; write true or false')
     triggers = tuple(
         (kind, pattern)
-        for key, lines in fields.items()
-        if (kind := _KIND_BY_KEY.get(key))
-        for pattern in values(lines, commas=kind != "command")
+        for it in entries
+        if (kind := _KIND_BY_KEY.get(it.key.lower()))
+        for pattern in _patterns(it, kind)
     )
-    others = tuple(line for key, lines in fields.items() if key not in _OWN_KEYS for line in lines)
-    return Memory(plain(text), scope, source, triggers, _SWITCH[pinned], one("branch", ""), others)
+    others = tuple(_as_written(it, content) for it in entries if it.key.lower() not in _OWN_KEYS)
+    return Memory(plain(text), scope, source, triggers, _SWITCH[pinned], fields.get("branch", ""), others)
+
+
+def _patterns(entry: front_matter.Entry, kind: TriggerKind) -> list[str]:
+    value = entry.value
+    # `{src,lib}/*.py` is no YAML, but it can mean only one thing.
+    if isinstance(value, str) and not (entry.fault and ("\n" in value or not value.startswith("{"))):
+        value = [value] if kind == "command" else _ITEM.findall(value)
+    if not (isinstance(value, list) and all(isinstance(it, str) for it in value)):
+        raise PluginError(f"line {entry.line}: {entry.key} takes a pattern or a list of them, best in quotes")
+    return [it.strip() for it in value if it.strip()]
+
+
+def _as_written(entry: front_matter.Entry, content: str) -> str:
+    first, *rest = content.split("\n")[entry.line - 1 :]
+    indent = first[: len(first) - len(first.lstrip())]
+    below = takewhile(lambda line: re.match(rf"{indent}(?:\s|- |#)|\s*$", line), rest)
+    return dedent("\n".join([first, *below])).rstrip()
 
 
 def render(memory: Memory) -> str:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
 from piplug import PluginError, one_line, replace_file
+from piplug.front_matter import decoded
 from piplug_memory.history import Batch, FileEdit, Log, Proposal
 from piplug_memory.memories import SOURCES, Change, Memory, Scope, parse, render
 from piplug_memory.places import Places
@@ -221,7 +222,7 @@ class Store:
         try:
             if stamp[1] > MAX_FILE_SIZE:
                 raise PluginError(f"it is over {MAX_FILE_SIZE // 1000} KB; split it")
-            memory = parse((self._folders[scope] / name).read_bytes().decode(), scope)
+            memory = parse(decoded((self._folders[scope] / name).read_bytes()), scope)
             return replace(memory, file=name, id=_id_of(name), time=stamp[0] / 1e9) if memory.text else None
         except FileNotFoundError:
             return None
@@ -232,7 +233,7 @@ class Store:
 
     def _content(self, scope: Scope, name: str) -> str | None:
         try:
-            return (self._folders[scope] / name).read_bytes().decode(errors="replace")
+            return decoded((self._folders[scope] / name).read_bytes(), "replace")
         except FileNotFoundError:
             return None
 
