@@ -20,7 +20,7 @@ _FENCED = re.compile(r"\s*---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | r
 _KEY = re.compile(r"""^(["']?)([A-Za-z_][\w-]*(?: [\w-]+)?)\1[ ]*:(?!//)""", re.MULTILINE)
 _INDICATORS = tuple("[{\"'|>&!#")
 _COMMENT = re.compile(r"(?:^|\s)#.*")
-_STARRED = re.compile(r"^( +(?:- )?)(\*.*?)(?=: |:$|$)", re.MULTILINE)
+_STARRED = re.compile(r"^( +(?:- )?|- )(\*.*?)(?=: |:$|$)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
