@@ -13,6 +13,7 @@ from piplug_sessions import indexing
 from piplug_sessions.index import DamagedError, index_file
 from piplug_sessions.indexing import update, update_if_small
 from piplug_sessions.places import Places
+from piplug_sessions.prompts import heading
 from piplug_sessions.reading import matches_in, read_page
 from piplug_sessions.searching import Search, sessions_named
 from piplug_sessions.usage import days_of, make_report
@@ -89,6 +90,19 @@ def test_the_order_of_results(store, monkeypatch, shard_bytes):
     assert store.ids("look lamp zebra", some_words=True)[0] == "output"
     store.write("plural", user("two timers"))
     assert (store.ids("timer"), store.ids("timer", some_words=True)) == ([], ["plural"])
+
+
+def test_a_guess_of_several_words_leads_to_what_was_said_before_a_tools_output(store):
+    store.write("one", user("we use pnpm"), user("go on"), message("toolResult", "pnpm install"))
+    (found,) = store.search("pnpm yarn", some_words=True)
+    assert [it.text for it in matches_in(found, "pnpm yarn", 2, 80)] == ["we use pnpm"]
+
+
+def test_the_model_can_tell_a_fork_from_its_parent(store):
+    parent = store.write("one", user("lamp"))
+    store.write("two", user("lamp"), parentSession=str(parent))
+    marked = {it.id: " · fork · " in heading(it, with_project=False) for it in store.search("")}
+    assert marked == {"one": False, "two": True}
 
 
 def test_only_what_was_appended_is_read(store):

@@ -30,6 +30,7 @@ def unfinished(percent: int) -> str:
 def heading(found: Found, *, with_project: bool) -> str:
     day = f"{datetime.fromtimestamp(found.modified):%Y-%m-%d %H:%M}"
     facts = [found.short_id, day, count(found.turns, "turn"), *[one_line(found.cwd)] * with_project]
+    facts += ["fork"] * found.is_fork
     return f"{' · '.join(facts)} · {found.title[:100]}"
 
 

@@ -128,6 +128,8 @@ class Search:
         for shard in shards:
             for term, files in sorted(zip(terms, each, strict=True), key=lambda it: len(it[1])):
                 rows = self._in_shard(db, shard, term)
+                if rows and self.some_words:  # where the word was said replaces where a tool had it
+                    rows += self._in_shard(db, shard, f"said: ({term})")
                 files.update((file, (time, chunk)) for time, file, chunk in rows)
                 if not rows and not self.some_words:
                     break
