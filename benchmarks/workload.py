@@ -117,7 +117,7 @@ class Workload:
 
     def reply(self, request: Request) -> Answer:
         if '{"changes": []}' in request.system:
-            return '{"changes": [{"replaces": ["lamp-4", "lamp-5"], "text": "Lamps 4 and 5 burn paraffin."}]}'
+            return '{"changes": []}'
         if not (request.tools and request.messages[-1].role == "user" and self.calls):
             return LINE * 14
         calls, self.calls = self.calls, []
