@@ -52,6 +52,15 @@ def paths(tree):
     return [it.path for it in run(tree.changes())]
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_the_files_to_include_are_read_with_any_line_end(repo, end):
+    lines = ["\ufeff# Secrets", "*.key", "", "!b.key", ".env"]
+    repo.write({".git/info/exclude": "*.key\n", "a.key": "a", "b.key": "b"})
+    repo.write({".worktreeinclude": end.join(lines).encode()})
+    folder = opened(repo).folder
+    assert [it for it in ("a.key", "b.key", ".env") if (folder / it).exists()] == ["a.key", ".env"]
+
+
 def test_work_goes_out_from_the_working_tree_and_only_its_own_changes_come_back(repo):
     repo.write({".worktreeinclude": b"\xef\xbb\xbf.env\r\n", "lines.txt": "1\n2\n3\n4\n5\n"})
     repo.write({"vendor/lib/lib.py": "VERSION = 2\n"})

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from tempfile import TemporaryDirectory
 
 from piplug._base.files import create_file
 from piplug.git._running import run_git
@@ -61,8 +62,12 @@ async def copy_unrecorded(source: Path, folder: Path) -> None:
     for path in await submodules(source):
         await _copy_submodule(source / path, folder / path)
     if (source / INCLUDE_FILE).is_file():
-        options = ("--others", "--ignored", f"--exclude-from={INCLUDE_FILE}")
-        listed = (await run_git(source, "ls-files", "-z", *options)).fields
+        with TemporaryDirectory() as scratch:
+            # git takes a lone CR for part of a pattern.
+            patterns = Path(scratch, INCLUDE_FILE)
+            patterns.write_bytes(b"\n".join((source / INCLUDE_FILE).read_bytes().splitlines()))
+            options = ("--others", "--ignored", f"--exclude-from={patterns}")
+            listed = (await run_git(source, "ls-files", "-z", *options)).fields
         await asyncio.to_thread(_copy, source, folder, [it for it in listed if not it.startswith(WORKTREES)])
 
 
