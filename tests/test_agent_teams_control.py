@@ -3,7 +3,19 @@
 import re
 
 import pytest
-from tests.team_cast import Cast, advised, agent, assign, delegate, eventually, mail, start, text_of, work
+from tests.team_cast import (
+    Cast,
+    advised,
+    agent,
+    assign,
+    delegate,
+    eventually,
+    mail,
+    start,
+    stored,
+    text_of,
+    work,
+)
 
 from piplug.testing import Call, Fail, Habit, Reply
 
@@ -162,6 +174,48 @@ def test_one_free_item_wakes_one_worker_and_assigning_is_never_a_race(pi, cast):
     assert cast.hears("In blue.", "y").endswith("First step\n\nIt is reopened, to do this: In blue.")
 
 
+def test_a_worker_that_takes_one_of_several_items_is_offered_the_rest(pi, cast):
+    cast.will("r", work("claim", id="a"), "A DONE", work("claim", id="b"), Reply("B DONE", hold=cast.go))
+    cast.will("r", "Not mine.")
+    plan = [work("create", id=it, subject=it.upper()) for it in "ab"]
+    rpc = pi.rpc()
+    cast.does(rpc, [start("r"), *plan, work("create", id="c", subject="C", dependsOn=["b"])])
+    assert "c (waits for b). Idle workers take them in turn" in cast.hears("A DONE")
+    cast.go.set()
+    declined = cast.hears("Nobody took C.").partition("Nobody took")[2]
+    assert "r: idle; last had: B" in cast.does(rpc, agent("inspect"))
+    cast.does(rpc, advised(declined.replace("…", "r")))
+    assert "Every item that you planned is done" in cast.hears("r: completed (c)")
+    assert text_of(cast.requests["leader"][-1]).count("Nobody took") == 1
+
+
+def test_a_worker_needs_no_name_and_may_have_one_with_spaces(pi, cast):
+    rpc = pi.rpc()
+    unnamed = [Call("agent", action="delegate", prompt="Look.", role="scout") for _ in range(3)]
+    cast.does(rpc, [*unnamed, Call("agent", action="delegate", prompt="Do."), delegate("Docs Scout")])
+    for name in "scout", "scout-2", "scout-3", "helper", "Docs-Scout":
+        cast.hears(f"{name}: completed")
+    assert "scout-4 started" in cast.does(rpc, unnamed[0])
+    assert "Docs-Scout goes on" in cast.does(rpc, mail("Docs Scout", "More."))
+    assert [it.text for it in rpc.tool_results if it.is_error] == []
+
+
+def test_a_report_that_waited_does_not_offer_what_is_applied_already(pi, cast):
+    pi.lived_in()
+    cast.will("a", Call("write", path="made", content="x"), Reply("MADE", hold=cast.go))
+    rpc = pi.rpc()
+    file = rpc.session_file
+
+    def once_it_has_ended(request):
+        cast.go.set()
+        stored(file, "MADE")
+        return agent("apply", "a")
+
+    cast.does(rpc, delegate("a", worktree=True), once_it_has_ended)
+    assert (pi.project / "made").exists()
+    assert "Its changes are applied." in cast.hears("MADE")
+
+
 def test_the_calls_of_one_reply_take_effect_in_their_order(pi, cast):
     rpc = pi.rpc()
     slow = {"role": "scout", "model": "vision"}  # these are looked up first
@@ -181,18 +235,22 @@ def test_every_parameter_is_described_and_a_refusal_names_the_call_that_works(pi
     cast.hears("done: completed")
     for name in "agent", "work":
         described = cast.requests["leader"][0].tools[name].parameters["properties"]
-        assert {key for key, it in described.items() if "description" not in it} <= {"action", "name"}
+        assert {key for key, it in described.items() if "description" not in it} == {"action"}
     wrong = [assign("done", "busy"), delegate("busy"), work("claim"), work("reopen", id="busy", reason="x")]
     wrong += [
         work("list", id="nothing"),
         mail("nobody", "hi"),
         assign("done", "gone"),
         agent("apply", "busy"),
+        agent("stop"),
+        agent("apply"),
+        mail("busy", "x" * 50_001),
+        delegate("long", "x" * 200_001),
     ]
     for call in wrong:
         for_people, _, for_model = cast.does(rpc, call).partition("\n")
         assert rpc.tool_results[-1].is_error
-        assert advised(for_model)
+        assert "write(path=" in for_model or advised(for_model)
         assert not re.search(r"session:|work:|\(action", for_people)
 
 

@@ -169,7 +169,9 @@ def test_a_role_is_kept_from_the_context_that_it_declines(pi, cast):
     }
     for name, front in roles.items():
         role_file(pi, f"~/.pi/agent/agents/{name}.md", front)
-    cast.does(pi.rpc(), [delegate("alone", fork=True), delegate("near"), delegate("twin")], saying="CHAT")
+    rpc = pi.rpc()
+    cast.does(rpc, [delegate("alone", fork=True), delegate("near"), delegate("twin")], saying="CHAT")
+    assert not any("told to ignore" in it.text for it in rpc.tool_results)
     seen = {}
     for name in roles:
         cast.hears(f"{name}: completed")
@@ -180,6 +182,10 @@ def test_a_role_is_kept_from_the_context_that_it_declines(pi, cast):
         "near": ["PROJECT RULES"],
         "twin": ["USER RULES", "PROJECT RULES", "KNITTING", "CHAT"],
     }
+    said = cast.does(rpc, delegate("copy", role="near", fork=True))
+    assert "leaves out the skills and the user's own AGENTS.md, but a fork" in said
+    assert "delegate without `fork`" in said
+    cast.hears("Ignore the skills and the user's own AGENTS.md", "copy")
 
 
 @pytest.mark.posix

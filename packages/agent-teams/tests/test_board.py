@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from piplug import PluginError
-from piplug_agent_teams.board import Board, Item, overlap
-from piplug_agent_teams.endings import Ending
+from piplug_agent_teams.board import MAX_UNFINISHED, Board, Item, overlap
+from piplug_agent_teams.endings import Ending, Refused
 
 ids = st.sampled_from("abcde")
 owners = st.sampled_from(["x", "y", "z"])
@@ -163,3 +163,17 @@ def test_reopen_is_refused_while_a_dependent_is_held():
         board.reopen("a", "again")
     board.release(held.claim, Ending("released"))
     assert board.reopen("a", "again").result == ""
+
+
+def test_each_size_limit_names_a_way_that_works():
+    board = Board(Item(id=str(it), subject="x") for it in range(MAX_UNFINISHED))
+    many = tuple(map(str, range(33)))
+    with pytest.raises(Refused, match='action="supersede"'):
+        board.create(Item(id="new", subject="x"))
+    board.supersede(Item(id="merged", subject="x"), ["997", "998", "999"])
+    with pytest.raises(Refused, match='action="create"'):
+        board.create(Item(id="new", subject="x", depends_on=many))
+    board.create(Item(id="gathered", subject="x", depends_on=many[1:]))
+    with pytest.raises(Refused, match="their folders"):
+        board.create(Item(id="new", subject="x", resources=many))
+    board.create(Item(id="new", subject="x", depends_on=("0", "gathered"), resources=("src",)))

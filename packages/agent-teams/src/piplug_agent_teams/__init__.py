@@ -39,7 +39,7 @@ from piplug_agent_teams import (
 )
 from piplug_agent_teams.board import draft, new_work_id
 from piplug_agent_teams.conversation import warm_up
-from piplug_agent_teams.definitions import Inline
+from piplug_agent_teams.definitions import Inline, checked_name
 from piplug_agent_teams.endings import Refused
 from piplug_agent_teams.loading import LazyTeam, load
 from piplug_agent_teams.permissions import Wanted
@@ -114,10 +114,11 @@ async def agent(
     session: str | None = None,
     query: str | None = None,
 ) -> str:
-    """Background workers, by name. delegate(prompt): its result comes as a message; never poll. \
+    """Background workers. delegate(prompt): its result comes as a message; never poll. \
 start: an idle one, which takes board items itself. apply/discard: its worktree's changes.
 
     Args:
+        name: Your choice
         prompt: The whole task; it knows nothing else
         role: scout, researcher, reviewer (read-only), worker, or listed
         definition: A new role
@@ -129,7 +130,7 @@ start: an idle one, which takes board items itself. apply/discard: its worktree'
         fork: Give it this chat
         worktree: Edit a copy of the files
         session: =name
-        query: To search roles
+        query: For roles
     """
     async with changing(pi) as team:
         match action:
@@ -138,12 +139,15 @@ start: an idle one, which takes board items itself. apply/discard: its worktree'
             case "roles":
                 return role_list.search(await team.roles.known(ask=True), query or role or prompt)
             case "stop":
-                return await agent_tool.stop(team, pi, needed(session or name, "name"))
+                return await agent_tool.stop(team, pi, agent_tool.named(team, action, session or name))
             case "apply":
-                return await agent_tool.apply(team, pi, needed(session or name, "name"))
+                return await agent_tool.apply(team, pi, agent_tool.named(team, action, session or name))
             case "discard":
-                return await changes.discard(team, pi, needed(session or name, "name"))
-        wanted = Wanted(needed(name or role, "name"), role, definition, model, worktree)
+                return await changes.discard(team, pi, agent_tool.named(team, action, session or name))
+        if definition and not role:  # it is then the role's name too
+            needed(name, "name")
+        called = checked_name(name) if name and name.strip() else team.roster.unused_name(role)
+        wanted = Wanted(called, role, definition, model, worktree)
         if action == "start" and not prompt:
             if dependsOn or resources or verify or check or fork:
                 raise Refused("An idle worker has no task for those options.", prompts.TASK_OPTIONS)
@@ -174,7 +178,7 @@ async def work(
     """The team's board. The user sees it: keep no todo copy. claim and submit are for workers.
 
     Args:
-        id: On create, yours to choose
+        id: Your choice
         subject: Title
         description: The whole task
         dependsOn: Ids
@@ -182,7 +186,7 @@ async def work(
         verify: As in agent
         check: As in agent
         supersedes: Ids it replaces
-        name: Worker to assign it to
+        name: Worker to assign
         target: =name
         reason: To release or reopen
         outcome: To submit

@@ -22,6 +22,20 @@ from piplug_agent_teams.worktrees import needs_worktree
 MAX_RESIDENTS = 256
 
 
+def named(team: Team, action: str, name: str | None) -> str:
+    """Whom `stop`, `apply` or `discard` is about."""
+    if name and name.strip():
+        return name
+    if action == "stop":
+        names = [*(it.name for it in stopping.stoppable(team)), "all"]
+    else:
+        names = [it.name for it in team.roster.all.values() if unapplied(team, it)]
+    if not names:
+        raise Refused("No worker has changes.", f"{call('agent', action='inspect')} lists older branches.")
+    example = call("agent", action=action, name=names[0] if len(names) == 1 else "…")
+    raise Refused("This action needs `name`.", f"Call {example} with one of: {listed(names)}.")
+
+
 def _check_free(team: Team, name: str, boss: Worker | None) -> None:
     """A worker that has ended its one task gives way to a new one of its name."""
     earlier = team.roster.lookup(checked_name(name))
@@ -69,7 +83,7 @@ async def _new_worker(
         name=wanted.name,
         spawn=uuid.uuid4().hex[:6],
         role=role,
-        fork=forks(role, fork, notes) and not (resident and not fork),
+        fork=(fork or not resident) and forks(role, fork, notes),
         resident=resident,
         boss=boss.name if boss else LEADER,
         depth=depth,
@@ -116,7 +130,7 @@ async def start(team: Team, pi: Session, wanted: Wanted) -> str:
             "Only the leader can start an idle worker.",
             f"Call {call('agent', action='delegate', name=wanted.name, prompt='…')}.",
         )
-    if sum(it.member.resident and not it.member.stopped for it in team.roster.all.values()) >= MAX_RESIDENTS:
+    if len(team.roster.residents()) >= MAX_RESIDENTS:
         raise Refused(
             f"The team is at its limit of {MAX_RESIDENTS} idle workers.",
             f"First {call('agent', action='stop', name='…')}.",
@@ -140,8 +154,8 @@ async def start(team: Team, pi: Session, wanted: Wanted) -> str:
 def _line_of(team: Team, worker: Worker) -> str:
     item, waiting = team.work_of(worker), bool(unapplied(team, worker))
     facts = [
-        state_of(team, worker),
-        item.subject if item else "",
+        "choosing from the board" if worker.considering else state_of(team, worker),
+        item and (f"last had: {item.subject}" if worker.member.resident and not item.owner else item.subject),
         waiting and "has changes to apply or discard",
     ]
     return f"{worker.name}: {'; '.join(it for it in facts if it)}"

@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Literal
@@ -117,7 +117,11 @@ def draft(
 ) -> Item:
     texts = [subject, description or "", verify or "", check or "", *(resources or ())]
     if sum(map(len, texts)) > MAX_TASK_CHARACTERS:
-        raise PluginError(f"The task is over {MAX_TASK_CHARACTERS:,} characters. Point to a file instead.")
+        raise Refused(
+            f"The task is over {MAX_TASK_CHARACTERS:,} characters.",
+            f"Put it in a file with {call('write', path='…', content='…')}, and repeat this call with a "
+            "short task that names the file.",
+        )
     title = title_of(subject)
     return Item(
         id=id,
@@ -274,7 +278,7 @@ class Board:
 
     def supersede(self, item: Item, ids: Sequence[str]) -> list[Item]:
         """Returns the replaced items. Those that are held stay with their holders until these let go."""
-        self._admit(item)
+        self._admit(item, set(ids))
         replaced = [self.get(id) for id in dict.fromkeys(ids)]
         if finished := [it for it in replaced if not it.unfinished]:
             cause = f"{label(finished[0])} is {finished[0].state}. Only unfinished work is superseded."
@@ -371,15 +375,26 @@ class Board:
             raise Refused("That is part of a worker's own task.", f"If it is needed: {anew}.")
         return item
 
-    def _admit(self, item: Item) -> None:
+    def _admit(self, item: Item, replaced: Container[str] = ()) -> None:
         if item.id in self.items:
             raise Refused(f"There is already work called {item.id}.", "Give another `id`, or none.")
-        if len(item.depends_on) > MAX_DEPENDENCIES or len(item.resources) > MAX_RESOURCES:
-            raise PluginError(
-                f"The limits are {MAX_DEPENDENCIES} dependencies and {MAX_RESOURCES} resources."
+        if len(item.depends_on) > MAX_DEPENDENCIES:
+            raise Refused(
+                f"{len(item.depends_on):,} dependencies are over the limit of {MAX_DEPENDENCIES}.",
+                f"Gather some under one item, with {call('work', action='create', subject='…')} and "
+                "`dependsOn`, and depend on that.",
             )
-        if sum(it.unfinished for it in self.items.values()) >= MAX_UNFINISHED:
-            raise PluginError(f"The board is at its limit of {MAX_UNFINISHED:,} unfinished items.")
+        if len(item.resources) > MAX_RESOURCES:
+            raise Refused(
+                f"{len(item.resources):,} resources are over the limit of {MAX_RESOURCES}.",
+                "Repeat the call with their folders as `resources`: a folder holds all that is in it.",
+            )
+        if sum(it.unfinished and it.id not in replaced for it in self.items.values()) >= MAX_UNFINISHED:
+            raise Refused(
+                f"The board is at its limit of {MAX_UNFINISHED:,} unfinished items.",
+                f"Call again once some are done, or merge several into one with "
+                f"{call('work', action='supersede', subject='…')} and `supersedes`.",
+            )
         for dependency in map(self.get, item.depends_on):
             if dependency.state == "superseded":
                 raise self._unavailable(dependency)

@@ -136,6 +136,7 @@ async def _held(team: Team, pi: Session, name: str) -> AsyncIterator[list[Branch
 def _record(team: Team, branch: Branch, changes: Changes) -> None:
     if branch.item:
         team.board.record(branch.item.id, changes)
+        team.outbox.revise(branch.item.id, changes)
         team.changed()
 
 

@@ -16,8 +16,14 @@ Action = Literal["allow", "ask", "deny"]
 Context = Literal["skills", "project-instructions", "user-instructions"]
 
 
+def one_word(name: str) -> str:
+    """Models write `Docs Scout`, which `@name` could not reach."""
+    return "-".join(name.strip().removeprefix("@").split())
+
+
 def checked_name(name: str) -> str:
     """A worker's name."""
+    name = one_word(name)
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9._-]{0,63}", name):
         raise PluginError(f'"{name[:80]}" is no name: use a letter, then up to 63 letters, digits, . _ or -.')
     if name.casefold() in RESERVED:

@@ -14,8 +14,8 @@ from piplug import Hook, PiError, Session, cut
 from piplug.messages import CustomMessage, Entry
 from piplug.views import MessageKind
 from piplug_agent_teams import prompts
+from piplug_agent_teams.endings import Changes
 from piplug_agent_teams.notices import Notice, Reports
-from piplug_agent_teams.roster import Roster
 from piplug_agent_teams.updates import Updates
 
 _GATHER = 0.05
@@ -45,14 +45,14 @@ class Outbox:
         kind: MessageKind[Reports],
         turn_hook: Hook,
         save: Callable[[], Awaitable[None]],
-        roster: Roster,
+        outlook: Callable[[list[Notice]], str],
         updates: Updates,
     ) -> None:
         self._pi = pi
         self._kind = kind
         self._turn_hook = turn_hook
         self._save = save
-        self._roster = roster
+        self._outlook = outlook
         self._updates = updates
         self._waking = False
         self._sender: asyncio.Task[None] | None = None
@@ -71,6 +71,12 @@ class Outbox:
     def add(self, notice: Notice) -> None:
         self.notices[notice.id] = notice
         self._sender = self._sender or self._pi.start_task(self._deliver())
+
+    def revise(self, work: str, changes: Changes) -> None:
+        """A report that still waits must not offer changes that have been applied or discarded since."""
+        for notice in self.waiting:
+            if notice.work == work and notice.changes:
+                self.notices[notice.id] = notice.model_copy(update={"changes": changes})
 
     async def restore(self, notices: Iterable[Notice]) -> None:
         """Send what an earlier process did not. No run starts for it."""
@@ -100,9 +106,7 @@ class Outbox:
             self.notices |= {it.id: it.model_copy(update={"batch": mark}) for it in notices}
             self._updates.announce()
             await self._save()
-            content = "\n\n".join(
-                filter(None, [mark, *map(prompts.notice, shown), prompts.still_working(self._roster)])
-            )
+            content = "\n\n".join(filter(None, [mark, *map(prompts.notice, shown), self._outlook(notices)]))
             await self._kind.send(self._pi, content, Reports(notices=shown))
             return None if all(it.quiet for it in notices) else mark
 

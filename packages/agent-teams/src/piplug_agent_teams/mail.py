@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, Field
 
-from piplug import PluginError
+from piplug_agent_teams.endings import Refused
+from piplug_agent_teams.texts import call
 
 LEADER = "leader"
 USER = "user"
@@ -58,7 +59,10 @@ def size_of(text: str) -> int:
 
 def check_room(owner: str, unread: Sequence[str]) -> None:
     if len(unread) > MAX_LETTERS or sum(map(size_of, unread)) > MAX_BOX_BYTES:
-        raise PluginError(f"The mailbox of {owner} is full ({MAX_LETTERS:,} messages or 8 MiB). Send less.")
+        raise Refused(
+            f"The mailbox of {owner} is full ({MAX_LETTERS:,} messages or 8 MiB) until it reads them.",
+            f"End your turn, and call {call('agent_event', to=owner, message='…')} again later.",
+        )
 
 
 class Mailbox:

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from piplug import PluginError, Session
+from piplug import Session
 from piplug_agent_teams import prompts, reporting, scheduling
 from piplug_agent_teams.board import draft, new_work_id
 from piplug_agent_teams.endings import Refused
@@ -21,7 +21,11 @@ def _letter(sender: str, to: Worker | None, text: str, *, request: bool = False)
     if not text.strip():
         raise Refused("The message is empty.", "Put your text in `message`.")
     if size_of(text) > MAX_MESSAGE_BYTES:
-        raise PluginError(f"The message is over {MAX_MESSAGE_BYTES:,} bytes. Point to a file instead.")
+        shorter = call("agent_event", to=to.name if to else LEADER, message="Read <path>.")
+        raise Refused(
+            f"The message is over {MAX_MESSAGE_BYTES:,} bytes. Point to a file instead.",
+            f"Write the file, then call {shorter}, or send the text in parts.",
+        )
     return Letter(to=to.handle if to else LEADER, sender=sender, text=text.strip(), request=request)
 
 

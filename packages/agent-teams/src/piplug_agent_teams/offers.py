@@ -4,6 +4,8 @@ import time
 
 from piplug_agent_teams import prompts
 from piplug_agent_teams.mail import Letter
+from piplug_agent_teams.notices import Notice
+from piplug_agent_teams.reporting import tell_leader
 from piplug_agent_teams.roster import Worker
 from piplug_agent_teams.team import Team
 
@@ -15,7 +17,7 @@ def make_offers(team: Team) -> tuple[list[Worker], float | None]:
 
     No more workers consider an item than could each take one. If they take none, the next are asked.
     """
-    residents = [it for it in team.roster.all.values() if it.member.resident and not it.member.stopped]
+    residents = team.roster.residents()
     idle = [it for it in residents if not (it.task or team.board.held_by(it.handle))]
     free = [it for it in team.board.claimable() if it.id not in team.postponed] if idle else []
     room = len(free) - sum(bool(it.task and it.considering) for it in residents)
@@ -27,8 +29,22 @@ def make_offers(team: Team) -> tuple[list[Worker], float | None]:
         if worker.offered_at and (wait := worker.offered_at + team.options.notice_pace_ms / 1000 - now) > 0:
             waits.append(wait)
             continue
-        worker.heard |= {(it.id, it.attempt) for it in new}
+        worker.offer = {(it.id, it.attempt) for it in new}
+        worker.heard |= worker.offer
         worker.offered_at, worker.turns_used, worker.considering = now, 0, True
         worker.receive(Letter(to=worker.handle, text=prompts.claimable(new), fleeting=True))
         offered.append(worker)
     return offered, min(waits, default=None)
+
+
+def report_declined(team: Team) -> None:
+    """Otherwise the leader would wait for ever for an item that every idle worker has passed over."""
+    residents = team.roster.residents()
+    if not residents or any(it.considering for it in residents):
+        return
+    # Of an item that a worker has had before, the leader has been told how to assign it.
+    for item in [it for it in team.board.claimable() if not it.worker and it.id not in team.declined]:
+        if item.id not in team.postponed and all((item.id, item.attempt) in it.heard for it in residents):
+            team.declined.add(item.id)
+            said, advice = f"Nobody took {item.subject}.", prompts.declined(item)
+            tell_leader(team, Notice(worker="board", status="message", result=said, advice=advice))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from piplug import Model, Session, ThinkingLevel, ToolInfo, one_line
 from piplug.events import Block, ToolCall
 from piplug.readonly import as_written
-from piplug_agent_teams import model_names, role_list, rules
+from piplug_agent_teams import model_names, prompts, role_list, rules
 from piplug_agent_teams.definitions import READERS, Definition, Inline, checked_name, role_name
 from piplug_agent_teams.endings import Refused
 from piplug_agent_teams.grants import Offer, grant, inherits_all
@@ -110,7 +110,14 @@ async def _model(
 def forks(role: Definition, asked: bool, notes: list[str]) -> bool:
     if asked and role.fork is False:
         notes.append("Its definition keeps it apart from this conversation, so it knows only its task.")
-    return asked if role.fork is None else role.fork
+    forked = asked if role.fork is None else role.fork
+    if forked and role.without:
+        instead = "" if role.fork else " To keep them from it, delegate without `fork`."
+        notes.append(
+            f"Its definition leaves out {prompts.left_out(role)}, but a fork has your system prompt, "
+            f"so it is only told to ignore them.{instead}"
+        )
+    return forked
 
 
 def _roles_over(roster: Roster, pi: Session) -> Iterator[Definition]:

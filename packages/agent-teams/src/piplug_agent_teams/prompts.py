@@ -5,6 +5,7 @@ from pathlib import Path
 
 from piplug_agent_teams import rules
 from piplug_agent_teams.board import Board, Item, label, name_of
+from piplug_agent_teams.definitions import Context, Definition
 from piplug_agent_teams.endings import Changes
 from piplug_agent_teams.notices import Notice
 from piplug_agent_teams.roster import Member, Roster, Worker
@@ -24,6 +25,7 @@ NO_VERDICT = "End your reply with one line: `VERDICT: PASS` or `VERDICT: FAIL - 
 NO_MORE = "No worker can start before the user's next message. Say what is done and what is not."
 IN_WORKTREE = "Worktree: a copy of the files as they are now. Its changes reach yours when you apply them."
 APPLIED = "Nothing is staged or committed, and its branch is deleted."
+FOLLOWS = "Idle workers take them in turn: you need not assign."
 LEAVE_IT = "The changes stay on their branch. Tell the user."
 TASK_OPTIONS = 'Add a `prompt`, or leave them out here and give them to work(action="create").'
 WORKERS_ACTIONS = 'You can list, claim, release and submit. Ask for the rest with agent_event(to="leader").'
@@ -43,7 +45,16 @@ REVIEWS = (
     "Reviewers do not fix. Deliver only after blocking reviews are back, and brief a recheck on what changed."
 )
 
+RECOVERY = (
+    "No idle worker takes a recovery-required item. If it is still wanted, message its worker or assign it."
+)
+
 _NAMES_IN_FOOTER = 8
+_CONTEXTS: dict[Context, str] = {
+    "skills": "the skills",
+    "project-instructions": "the project's AGENTS.md files",
+    "user-instructions": "the user's own AGENTS.md",
+}
 
 
 # For a worker
@@ -56,12 +67,19 @@ def role(member: Member) -> str:
         "result, and all that the leader sees. If you cannot do the task, call work with action submit and "
         "outcome failed. To ask something and wait for the answer, call agent_event with intent request.",
         "The conversation so far is the leader's: use it as background only." if member.fork else "",
+        f"Ignore {left_out(member.role)} in the system prompt."
+        if member.fork and member.role.without
+        else "",
         "You can read, but not change anything." if member.role.read_only else "",
         f"Use only these tools: {in_short(member.role.tools)}." if member.fork and member.role.tools else "",
         rules.described(member.role.rules),
         member.role.prompt,
     ]
     return "\n\n".join(filter(None, lines))
+
+
+def left_out(role: Definition) -> str:
+    return " and ".join(_CONTEXTS[it] for it in role.without)
 
 
 def greeting(member: Member) -> str:
@@ -167,7 +185,12 @@ def superseded(item: Item) -> str:
 
 def claimable(items: Sequence[Item]) -> str:
     lines = "\n".join(f"- {it.id}: {it.subject}" for it in items)
-    return f"If one of these suits your role, take it with {call('work', action='claim', id='…')}.\n{lines}"
+    claim = call("work", action="claim", id=items[0].id if len(items) == 1 else "…")
+    return (
+        f"Free on the board:\n{lines}\n"
+        f"If one suits your role, call {claim} before you do any of it: you then get the whole task. "
+        "If none does, say so."
+    )
 
 
 # For the leader
@@ -190,7 +213,7 @@ def line_of(item: Item, board: Board) -> str:
 
 def notice(it: Notice) -> str:
     if it.status == "message":
-        return f"Message from {it.worker}:\n{it.result}"
+        return f"Message from {it.worker}:\n{it.result}\n{it.advice}".strip()
     if it.status == "question":
         answer = call("agent_event", to=it.worker, message="…")
         return f"Question from {it.worker}. Answer it with {answer}.\n{it.result}"
@@ -209,6 +232,8 @@ def notice(it: Notice) -> str:
 
 def changes(it: Changes, name: str) -> str:
     choices = f"{call('agent', action='apply', name=name)} merges them into your files; discard drops them."
+    if it.conflicts:
+        choices = f"They conflict with your files in {listed(it.conflicts)}. {send_back(name, it.branch)}"
     if it.state == "unsaved":
         place = (
             f"in {it.folder} (branch {it.branch}), uncommitted, because {it.why_kept}"
@@ -263,7 +288,30 @@ def next_step(member: Member, item: Item | None) -> str:
     return f"To make it go on where it was: {call('agent_event', to=member.name, message=GO_ON)}."
 
 
-def still_working(roster: Roster) -> str:
+def declined(item: Item) -> str:
+    assign = call("work", action="assign", id=item.id, name="…")
+    return f"Every idle worker has declined it, so it does not begin until you call {assign}."
+
+
+def outlook(roster: Roster, board: Board, notices: Sequence[Notice]) -> str:
+    """What is still to come after these reports, so that the leader need not look it up."""
+    planned = [it for it in board.items.values() if not it.delegated and it.state != "superseded"]
+    about_board = {it.id for it in planned} & {it.work for it in notices}
+    waiting = [it for it in board.items.values() if it.state == "pending" and not (it.recovery or it.nested)]
+    lines = [_still_working(roster)]
+    if waiting and any(it.work for it in notices):
+        shown = waiting[:_NAMES_IN_FOOTER]
+        names = [f"{label(it)} ({why})" if (why := board.obstacle(it)) else label(it) for it in shown]
+        more = f" and {len(waiting) - len(names):,} more" if len(waiting) > len(names) else ""
+        lines.append(f"Not begun: {', '.join(names)}{more}.")
+        if any(not it.assignee for it in waiting):
+            lines.append(FOLLOWS if roster.residents() else NOBODY_TAKES_WORK)
+    elif about_board and not any(it.unfinished for it in planned):
+        lines.append("Every item that you planned is done. Idle workers cost nothing, and need no stopping.")
+    return " ".join(filter(None, lines))
+
+
+def _still_working(roster: Roster) -> str:
     busy = [it for it in roster.busy() if it.attempting and not it.boss]
     text = f"Still working: {listed([it.name for it in busy], _NAMES_IN_FOOTER)}." if busy else ""
     if any(it.reviewing or it.member.role.name == "reviewer" for it in busy):

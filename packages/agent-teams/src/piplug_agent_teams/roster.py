@@ -1,16 +1,18 @@
 """The workers. One outlives its conversations, so an idle one costs nothing."""
 
 import asyncio
+import re
 import time
 from collections import deque
 from dataclasses import dataclass, field
+from itertools import chain, count
 from typing import Literal
 
 from pydantic import BaseModel
 
 from piplug import Session
 from piplug.agents import Child
-from piplug_agent_teams.definitions import Definition
+from piplug_agent_teams.definitions import Definition, one_word, role_name
 from piplug_agent_teams.edits import Edits
 from piplug_agent_teams.endings import Ending, Refused
 from piplug_agent_teams.mail import LEADER, USER, Letter, Mailbox
@@ -18,6 +20,7 @@ from piplug_agent_teams.notices import Notice
 from piplug_agent_teams.transcripts import Transcript
 
 _NAMES_LISTED = 50
+_UNNAMED = "helper"
 
 
 class Member(BaseModel):
@@ -97,6 +100,9 @@ class Worker:
     owes_reply: set[str] = field(default_factory=set)
     """Who has written to it since its chat began."""
     heard: set[tuple[str, int]] = field(default_factory=set)
+    """The items, with their attempts, that it is not offered again."""
+    offer: set[tuple[str, int]] = field(default_factory=set)
+    """Those in its latest offer."""
     offered_at: float | None = None
     user_said: list[str] = field(default_factory=list)
     """Since its last report."""
@@ -141,7 +147,7 @@ class Roster:
 
     def lookup(self, address: str) -> Worker | None:
         """By name or by handle. A handle means one worker, and never a later one of that name."""
-        address = address.strip().removeprefix("@")
+        address = one_word(address)
         return self.all.get(address) or self._latest.get(address.casefold())
 
     def find(self, address: str) -> Worker:
@@ -149,6 +155,13 @@ class Roster:
             return worker
         cause = f'Nobody is called "{address[:100]}". The team is: {self.names()}.'
         raise Refused(cause, 'Use one of these names, or first agent(action="start", name="…").')
+
+    def unused_name(self, role: str | None) -> str:
+        """For a call that gives none. No worker has had it, so each can still be given a follow-up."""
+        stem = re.sub(r"^[^A-Za-z]+|[^A-Za-z0-9._-]", "", role_name(role or "").rpartition("/")[2])[:56]
+        stem = stem if stem and stem.casefold() not in (LEADER, USER) else _UNNAMED
+        names = chain([stem], (f"{stem}-{number}" for number in count(2)))
+        return next(it for it in names if not self.lookup(it))
 
     def names(self) -> str:
         names = [it.name for it in self._latest.values() if not it.member.stopped][-_NAMES_LISTED:]
@@ -159,6 +172,10 @@ class Roster:
 
     def busy(self) -> list[Worker]:
         return [it for it in self.all.values() if it.task]
+
+    def residents(self) -> list[Worker]:
+        """Those that take items from the board."""
+        return [it for it in self.all.values() if it.member.resident and not it.member.stopped]
 
     def under(self, boss: Worker) -> list[Worker]:
         return [it for it in self.all.values() if it.boss is boss]

@@ -7,7 +7,7 @@ from contextlib import suppress
 from piplug import PiError, PluginError
 from piplug_agent_teams.attempts import Attempt
 from piplug_agent_teams.mail import LEADER, Letter
-from piplug_agent_teams.offers import make_offers
+from piplug_agent_teams.offers import make_offers, report_declined
 from piplug_agent_teams.roster import Worker
 from piplug_agent_teams.runs import Chat
 from piplug_agent_teams.states import own_work
@@ -89,6 +89,7 @@ def dispatch(team: Team) -> None:
         offered, wait = make_offers(team)
         for worker in offered:
             activate(team, worker)
+        report_declined(team)
         if timer := team.tasks.pop(_NEXT_OFFER, None):
             timer.cancel()
         if wait is not None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from piplug import Entries, Hook, ModelChoice, Session, Settings
@@ -13,7 +14,7 @@ from piplug_agent_teams.call_order import CallOrder
 from piplug_agent_teams.delivery import Outbox
 from piplug_agent_teams.endings import Refused
 from piplug_agent_teams.mail import Questions
-from piplug_agent_teams.notices import Reports
+from piplug_agent_teams.notices import Notice, Reports
 from piplug_agent_teams.pacing import Backoff, RequestCount
 from piplug_agent_teams.roles import Roles
 from piplug_agent_teams.roster import Roster, Worker
@@ -59,7 +60,9 @@ class Team:
         self.archive = Archive(pi)
         self.updates = Updates()
         self.store = Store(pi, parts.changes, self._snapshot, self.roster)
-        self.outbox = Outbox(pi, parts.reports, parts.turn_ended, self.store.save, self.roster, self.updates)
+        self.outbox = Outbox(
+            pi, parts.reports, parts.turn_ended, self.store.save, self._outlook, self.updates
+        )
         self.tasks: dict[str, asyncio.Task[None]] = {}
         """Background tasks of which there is one at a time, by name."""
         self.applying = asyncio.Lock()
@@ -67,6 +70,8 @@ class Team:
         self.planning = False
         self.postponed: set[str] = set()
         """The ids of items that do not start by themselves while plan mode lasts."""
+        self.declined: set[str] = set()
+        """The ids of items that the leader knows no idle worker wants."""
         self.console_open = False
         self._switched_on: set[Hook] = set()
         self._read_for: str | None = None
@@ -77,6 +82,9 @@ class Team:
         members = {it.handle: it.member for it in workers}
         letters = {it.id: it for worker in workers for it in worker.mail}
         return Snapshot(self.board.items, members, self.roles.inline, self.outbox.notices, letters)
+
+    def _outlook(self, notices: Sequence[Notice]) -> str:
+        return prompts.outlook(self.roster, self.board, notices)
 
     def changed(self) -> None:
         """Something that is stored has changed."""

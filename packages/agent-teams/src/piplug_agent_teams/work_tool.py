@@ -47,6 +47,8 @@ def listing(team: Team, id: str | None, *, for_leader: bool) -> str:
     done = sum(it.state == "completed" for it in board.items.values())
     lines = [f"{counted(len(board.items), 'item')}, {done} done."]
     lines += [prompts.line_of(it, board) for it in board.unfinished_first()]
+    if for_leader and any(it.recovery and not it.cancelled for it in board.items.values()):
+        lines.append(prompts.RECOVERY)
     return "\n".join([*lines, "With `id`, list gives that item's result."] if done else lines)
 
 
@@ -64,7 +66,7 @@ async def create(team: Team, item: Item, supersedes: Sequence[str], name: str | 
             await scheduling.hand(team, team.roster.all[old.owner], letter)
     if worker:
         lines.append(assign(team, item.id, worker.handle))
-    elif any(it.member.resident and not it.member.stopped for it in team.roster.all.values()):
+    elif team.roster.residents():
         lines.append(team.once(prompts.TAKES_WORK))
     else:
         lines.append(team.once(prompts.NOBODY_TAKES_WORK))
@@ -139,6 +141,7 @@ def claim(team: Team, worker: Worker, id: str | None) -> tuple[str, bool]:
         later = team.board.claim(worker.handle, id)
         return f"You get {later.subject} next.\nFirst give the result of your current work.", False
     item = item or team.board.claim(worker.handle, id)
+    worker.heard -= worker.offer  # to take one is not to decline the others
     team.changed()
     if not item.owner:
         return f"You get {item.subject} when it can begin.\nEnd this turn.", True
