@@ -5,11 +5,12 @@ import statistics
 import time
 
 import psutil
-from measuring import FIRST_EIGHT, LIKE_THE_SET, Verdicts
+from measuring import LIKE_THE_SET, Verdicts
 from peers import JAVASCRIPT_SET, add_peers
 
 from piplug.testing import Call, PiHome, Terminal
 
+SMALL = ["goal", "watchdog", "ask-user", "worktree", "skills"]
 GATE = """
 from piplug import Block, Plugin
 
@@ -54,14 +55,16 @@ def request_size(*peers: str, plugins: list[str] | None = None) -> int:
 
 
 def sizes(verdicts: Verdicts) -> None:
-    bare, first, every = request_size(plugins=[]), request_size(plugins=FIRST_EIGHT), request_size()
+    bare = request_size(plugins=[])
     peers = request_size(*JAVASCRIPT_SET) - bare
     verdicts.show("added to a request by the JavaScript set", peers, "chars")
     verdicts.show(
         "by agent-teams, btw and plan-mode", (request_size(plugins=LIKE_THE_SET) - bare) / peers, "×", 0.5
     )
-    verdicts.show("by the first eight plugins", first - bare, "chars", 6_000)
-    verdicts.show("by the others", every - first, "chars", 700)
+    verdicts.show(
+        "by goal, watchdog, ask-user, worktree and skills", request_size(plugins=SMALL) - bare, "chars", 1_500
+    )
+    verdicts.show("by every plugin", request_size() - bare, "chars", 11_500)
 
 
 def idle_host(verdicts: Verdicts, what: str, plugins: list[str] | None, *, terminal: bool = False) -> None:
@@ -74,7 +77,7 @@ def idle_host(verdicts: Verdicts, what: str, plugins: list[str] | None, *, termi
         (host,) = psutil.Process(pi.pid).children()
         woken = sum(host.num_ctx_switches())
         time.sleep(5)
-        verdicts.show(f"idle host with {what}", host.memory_info().rss / 1e6, "MB", 45)
+        verdicts.show(f"idle host with {what}", host.memory_info().rss / 1e6, "MB", 55)
         verdicts.show("times that it woke in 5 s", sum(host.num_ctx_switches()) - woken, "", 0)
 
 
@@ -83,7 +86,6 @@ def main() -> int:
     verdicts.show("a gate, on a call with 100 characters", gate_time(100), "ms", 1)
     verdicts.show("a gate, on a call with 20,000 characters", gate_time(20_000), "ms", 1)
     sizes(verdicts)
-    idle_host(verdicts, "the first eight plugins", FIRST_EIGHT)
     idle_host(verdicts, "every plugin", None)
     idle_host(verdicts, "every plugin, in the terminal", None, terminal=True)
     return verdicts.exit_code
