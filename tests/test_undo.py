@@ -508,3 +508,14 @@ def test_any_tool_a_script_a_plugin_and_an_aborted_command_from_a_subfolder(pi):
         answer(rpc, "yes", "/undo", shown)
     assert repository.files().keys() - start.keys() == {"mine"}
     assert not (pi.agent_dir / "undo").exists()
+
+
+def test_an_edit_begins_the_first_snapshot_and_a_read_does_not(pi):
+    pi.only("undo")
+    pi.lived_in()
+    pi.model.script(Call("read", path="README.md"), bash("git status"), "Read.", write("new.txt"))
+    rpc, snapshots = pi.rpc(), pi.agent_dir / "undo/snapshots"
+    rpc.prompt("look")
+    assert not snapshots.exists()
+    rpc.prompt("write")
+    rpc.wait_until(lambda: any(snapshots.glob("*/index")))

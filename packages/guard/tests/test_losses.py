@@ -12,7 +12,7 @@ import pytest
 from piplug.paths import native_path
 from piplug.testing import lived_in
 from piplug_guard import repository
-from piplug_guard.authorship import LONG_CALL, Authorship, Notes, now
+from piplug_guard.authorship import LONG_CALL, SECOND, Authorship, Notes, Span, now
 from piplug_guard.git import stashes
 from piplug_guard.places import Places
 from piplug_guard.scene import Scene
@@ -489,6 +489,25 @@ def test_a_long_command_accounts_only_for_what_it_is_known_to_write(desk):
     desk.model(f"{saves} tests/test_util.py app > report", earlier=LONG_CALL)
     desk.check("rm -r app report", None)
     desk.check("rm idea; git checkout README.md tests", {"idea", "README.md", "tests/test_util.py"})
+
+
+def test_what_a_long_command_commits_or_stashes_at_its_end_may_be_the_users(desk):
+    desk.user(f"{UNSEEN}; git stash -qu; git switch -qc try")
+    desk.prompt()
+    put_away = (
+        "echo y >> README.md; git commit -qam all; echo y >> README.md; git stash -q; git switch -q main"
+    )
+    desk.model(unseen(put_away), earlier=LONG_CALL + 2 * SECOND)
+    desk.check("git branch -D try", "all (commit)")
+    desk.check("git stash drop", "README.md")
+
+
+def test_spans_are_found_in_whatever_order_they_end():
+    known, chance = Authorship(), random.Random(0)
+    spans = [Span(start, start + chance.randrange(9)) for start in chance.sample(range(1, 300), 40)]
+    known.learn(Notes(spans=spans))
+    for moment in range(1, 310):
+        assert known.ran_at(moment) == any(it.start <= moment <= it.end for it in spans)
 
 
 def test_a_survey_leaves_alone_what_a_running_call_may_have_written(desk):

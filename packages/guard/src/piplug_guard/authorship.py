@@ -7,7 +7,7 @@ it is known to write. Whatever is not known counts as the user's.
 
 import os
 import time
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -54,6 +54,8 @@ class Span(NamedTuple):
     """Whether it unpacks or copies, and so makes files that carry an older time."""
     only: tuple[str, ...] | None = None
     """The files and folders that it accounts for, if not all."""
+    commits_until: int | None = None
+    """A commit or a stash that it made after this time may hold what the user saved meanwhile."""
 
 
 class Notes(BaseModel):
@@ -76,10 +78,11 @@ class _Times:
         self._spans: list[tuple[int, int]] = []
 
     def add(self, start: int, end: int) -> None:
-        while self._spans and self._spans[-1][1] >= start:
-            earlier = self._spans.pop()
-            start, end = min(start, earlier[0]), max(end, earlier[1])
-        self._spans.append((start, end))
+        first = bisect_left(self._spans, start, key=lambda span: span[1])
+        last = bisect_right(self._spans, end, key=lambda span: span[0])
+        if met := self._spans[first:last]:
+            start, end = min(start, met[0][0]), max(end, met[-1][1])
+        self._spans[first:last] = [(start, end)]
 
     def meets(self, first: int, last: int) -> bool:
         index = bisect_right(self._spans, last, key=lambda span: span[0])
@@ -97,7 +100,7 @@ class Authorship:
     def learn(self, notes: Notes) -> None:
         self.notes.add(notes)
         for span in notes.spans:
-            self._running.add(span.start, span.end)
+            self._running.add(span.start, span.commits_until or span.end)
             for key in ("",) if span.only is None else span.only:
                 self._writing[key].add(span.start, span.end)
                 if span.copies:

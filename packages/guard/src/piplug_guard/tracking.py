@@ -113,7 +113,7 @@ class Tracker:
         await self._surveyed(pi)
         if pi.cwd in self._branches:  # only a worker writes there
             for write in writes:
-                write.targets = [*write.targets, enclosing(pi.cwd.resolve()) or pi.cwd]
+                write.worktree = enclosing(pi.cwd.resolve())
         elif any(it.needs_survey for it in writes):
             if not is_first and self._has_surveyed(pi):
                 self.survey(pi, in_run=True)

@@ -53,6 +53,8 @@ class Write:
     needs_survey: bool = False
     """Whether it may rewrite, stash or commit files that it does not name."""
     lacks_survey: bool = False
+    worktree: Path | None = None
+    """The one that it runs in, if only a worker writes there."""
     moves: Sequence[tuple[Path, Path]] = ()
     logs: Sequence[Path] = ()
     copies: bool = False
@@ -114,11 +116,13 @@ class Write:
         marks |= {folded(it): Mark("log", time) for it in self.logs if it in self._absent or known.made(it)}
         # The user's work may be in a stash or on another branch, and come back under its name.
         marks = {key: it for key, it in marks.items() if not known.notes.marks.get(key, it).is_users}
-        only = None
+        span = Span(self.started, time, self.copies)
         if self.lacks_survey or time - self.started > LONG_CALL:
             written = (it for it in (*self.targets, *self._absent) if os.path.lexists(it))
-            only = tuple(sorted(set(map(folded, written))))
-        return Notes.model_construct(marks=marks, spans=[Span(self.started, time, self.copies, only)])
+            span = span._replace(only=tuple(sorted(map(folded, {*written, *filter(None, [self.worktree])}))))
+            if not self.worktree:
+                span = span._replace(commits_until=self.started + LONG_CALL * (not self.lacks_survey))
+        return Notes.model_construct(marks=marks, spans=[span])
 
 
 def _is_plain(call: Call) -> bool:
