@@ -1,4 +1,3 @@
-import hashlib
 import random
 import sqlite3
 import time
@@ -106,22 +105,16 @@ def test_version_1_still_opens_and_restores(tmp_path, open_folder):
 
 
 @pytest.mark.posix
-@pytest.mark.parametrize("now", ["newer", "the user's"])
-def test_the_secrets_of_version_1_move_from_the_disk_to_memory(tmp_path, open_folder, now):
+def test_the_upgrade_keeps_version_1s_copies_of_secret_files(tmp_path, open_folder):
     project = tmp_path.resolve() / "project"
     dump = Path(__file__).with_name("version-1.sql").read_text()
     dump = dump.replace(b"/project/a".hex().upper(), bytes(project / ".env").hex())
     (tmp_path / "undo").mkdir()
     with closing(sqlite3.connect(tmp_path / "undo/history.sqlite")) as other:
-        other.execute("PRAGMA journal_mode = WAL")
         other.executescript(dump.replace(b"/project".hex().upper(), bytes(project).hex()))
     project.mkdir()
-    (project / ".env").write_text(now)
+    (project / ".env").write_text("newer")
     (project / ".env").chmod(0o644)
-    folder = open_folder()
-    for secret in b"newer", b"newest":
-        assert secret not in stored(folder)
-        assert hashlib.sha256(secret).hexdigest().encode() not in stored(folder)
-    assert folder.store._db.execute("SELECT count(*) FROM chunks").fetchone() == (0,)
-    assert bool(folder.plan().shown[0].conflict) == (now != "newer")
-    assert (folder.undo(overwrite=True), folder.undo(), folder.read(".env")) == ({}, {}, b"old")
+    open_folder()
+    later = open_folder()
+    assert (later.undo(), later.undo(), later.read(".env")) == ({}, {}, b"old")

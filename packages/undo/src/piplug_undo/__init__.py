@@ -259,7 +259,6 @@ async def project_of(pi: Session) -> "Project":
         if state.project is None:
             held = await secrets.get(pi)
             state.project = await asyncio.to_thread(Project, pi, settings.get(pi), held, secrets)
-            await state.project.hold_secrets()  # those of a history that has just been upgraded
             for hook in settling, ending:
                 await hook.switch(pi, True)
         return state.project

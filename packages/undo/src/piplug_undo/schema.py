@@ -1,12 +1,11 @@
 """The tables of the history, and the upgrade from each earlier version of them."""
 
-import hashlib
 import os
 import sqlite3
 import stat
 from pathlib import Path
 
-from piplug.git import FileState, looks_secret, read_state
+from piplug.git import FileState
 from piplug_undo.copies import Copies, Kept
 
 VERSION = 2
@@ -87,7 +86,7 @@ END
 """
 
 
-def upgrade(db: sqlite3.Connection, copies: Copies, file_bytes: int) -> None:
+def upgrade(db: sqlite3.Connection, copies: Copies) -> None:
     """Within a transaction, so that another process sees the old tables or the new ones."""
     (version,) = db.execute("PRAGMA user_version").fetchone()
     if version >= VERSION:
@@ -95,17 +94,17 @@ def upgrade(db: sqlite3.Connection, copies: Copies, file_bytes: int) -> None:
     for statement in f"{'' if version else _TURNS_OF_VERSION_1}\n{_ADDED_IN_VERSION_2}".split("\n\n"):
         db.execute(statement)
     if version:
-        _move_version_1(db, copies, file_bytes)
+        _move_version_1(db, copies)
     db.execute(f"PRAGMA user_version = {VERSION}")
 
 
-def _move_version_1(db: sqlite3.Connection, copies: Copies, file_bytes: int) -> None:
+def _move_version_1(db: sqlite3.Connection, copies: Copies) -> None:
     """It kept a copy of what a turn wrote only once the turn was undone. Until then it had its SHA-256."""
     db.execute("UPDATE turns SET position = time, undone_by = CASE WHEN undone THEN session END")
     files = """SELECT turn, path, expected, mixed, folders, undone FROM files JOIN turns ON id = turn
         WHERE changed ORDER BY coalesce(undone, time), turn"""
     sides = "SELECT side, fingerprint, data, mode, problem FROM copies WHERE turn = ? AND path = ?"
-    add = "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)"
+    add = "INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, ?)"
     for turn, path, expected, mixed, folders, undone in db.execute(files).fetchall():
         kept, fingerprints = {}, {}
         for side, fingerprint, data, mode, problem in db.execute(sides, (turn, path)).fetchall():
@@ -113,17 +112,12 @@ def _move_version_1(db: sqlite3.Connection, copies: Copies, file_bytes: int) -> 
             fingerprints[side] = fingerprint
             kept[side] = state
         is_undone = bool(undone and "after" in kept and expected == fingerprints["before"])
-        secret = looks_secret(os.fsdecode(path))
-        if is_undone:
-            after = copies.keep(kept["after"], secret=secret)
-        elif (after := _from_fingerprint(expected)).digest and secret:
-            after = copies.keep(_find_secret(db, path, expected, file_bytes), secret=True)
+        after = copies.keep(kept["after"]) if is_undone else _from_fingerprint(expected)
         doubt = "something else changed it during the turn" if mixed else ""
-        before = copies.keep(kept["before"], secret=secret)
-        db.execute(add, (turn, path, *before, *after, is_undone, secret, doubt))
+        db.execute(add, (turn, path, *copies.keep(kept["before"]), *after, is_undone, doubt))
         for folder in Path(os.fsdecode(path)).parents[:folders]:
             made = Kept(stat.S_IFDIR | 0o755)
-            db.execute(add, (turn, bytes(folder), *Kept(), *made, is_undone, False, ""))
+            db.execute(add, (turn, bytes(folder), *Kept(), *made, is_undone, ""))
     db.execute("DROP TABLE files")
     db.execute("DROP TABLE copies")
 
@@ -131,13 +125,3 @@ def _move_version_1(db: sqlite3.Connection, copies: Copies, file_bytes: int) -> 
 def _from_fingerprint(fingerprint: str) -> Kept:
     mode, _, digest = fingerprint.partition(" ")
     return Kept(stat.S_IFREG | int(mode, 8), digest) if mode.isdigit() else Kept(problem=fingerprint)
-
-
-def _find_secret(db: sqlite3.Connection, path: bytes, fingerprint: str, file_bytes: int) -> FileState:
-    """A secret can be guessed from its SHA-256, so that has to go too. A later copy or the file may match."""
-    wanted = _from_fingerprint(fingerprint)
-    stored = db.execute("SELECT data FROM copies WHERE path = ? AND fingerprint = ?", (path, fingerprint))
-    for data in (*(it for (it,) in stored), read_state(Path(os.fsdecode(path)), file_bytes).data):
-        if hashlib.sha256(data or b"").hexdigest() == wanted.digest:
-            return FileState(wanted.mode, data)
-    return FileState(wanted.mode, problem="an earlier version of undo recorded it")

@@ -104,9 +104,7 @@ class Store:
             )
         if version < schema.VERSION:
             with self.transaction():
-                schema.upgrade(self._db, self.copies, limits.file_bytes)
-            if version:
-                self._erase_deleted()
+                schema.upgrade(self._db, self.copies)
 
     def _erase_deleted(self) -> None:
         """Until now, the old pages are still in the file or its log."""
