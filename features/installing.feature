@@ -57,7 +57,7 @@ Feature: Installing
     When I install a feature's wheel
     And I run "pip uninstall --yes piplug-hello"
     Then Pi starts cleanly, with only that feature
-    When I follow "Removing a feature"
+    When I follow "Removing a plugin"
     Then Pi starts cleanly, with no plugin
     When I follow "Removing everything"
     Then Pi starts cleanly, with no plugin

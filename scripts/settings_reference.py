@@ -20,10 +20,19 @@ INTRODUCTION = """\
 
 <!-- Written by scripts/settings_reference.py from the models. Edit those, and run it again. -->
 
-Each plugin has a section in Pi's `settings.json`, and a trusted project's `.pi/settings.json` overrides it.
-`<agent dir>/<section>.json` is read too, beneath both. [The API reference](api.md#settings) has the exact
-order, and `piplug doctor` checks them all. [settings.schema.json](settings.schema.json) gives editors the
-usual form of each value; a feature's own page has the looser spellings that it also accepts.
+Each plugin has a section in Pi's `settings.json`, which is usually in `~/.pi/agent`:
+
+```json
+{"recap": {"idle": "5m"}}
+```
+
+You can also change settings [from inside Pi](managing.md#settings), and `piplug doctor` checks them all.
+A trusted project's `.pi/settings.json` overrides your own. A file `<section>.json` beside your
+`settings.json` is read too, and both override it. [Where values come from](state.md#where-values-come-from)
+has the exact order.
+
+[settings.schema.json](settings.schema.json) gives editors the usual form of each value. A plugin's own page
+has any looser spellings that it also accepts.
 """
 
 

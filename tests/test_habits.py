@@ -49,7 +49,7 @@ def calls_of(name, schema):
 
 
 def test_every_tool_gets_the_same_arguments_under_each_habit(pi, kagi, tmp_path):
-    """If this fails for your tool, see "Optional parameters" in docs/api.md."""
+    """If this fails for your tool, see "Optional parameters" in docs/tools.md."""
     plugins = [entry.load() for entry in entry_points(group="piplug")]
     tools = [tool for plugin in plugins for tool in plugin._tools.values()]
     tools = [tool for tool in tools if not tool._options.get("has_ui")]  # JSON mode has no user
