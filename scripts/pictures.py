@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 from importlib.metadata import entry_points
-from itertools import groupby, islice
+from itertools import dropwhile, groupby, islice
 from pathlib import Path
 
 from rich.console import Console
@@ -112,7 +112,9 @@ def cropped(rows: list[Text]) -> list[Text]:
     """What is below Pi's start-up warnings and any temporary path, with runs of empty rows made one."""
     unwanted = ("Warning:", tempfile.gettempdir())
     last = max((at for at, row in enumerate(rows) if any(it in row.plain for it in unwanted)), default=-1)
-    groups = groupby(rows[last + 1 :], is_blank)
+    if last >= 0:
+        rows = list(dropwhile(lambda row: not is_blank(row), rows[last:]))  # with the rest of its box
+    groups = groupby(rows, is_blank)
     return [row for blank, group in groups for row in islice(group, 1 if blank else None)]
 
 
