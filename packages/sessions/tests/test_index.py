@@ -2,6 +2,7 @@ import itertools
 import json
 import os
 import stat
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -193,6 +194,12 @@ def test_workers_count_and_forks_count_once(store):
     assert [report.by_project[os.path.realpath(it)].cost for it in ("/shop", "/office")] == [4, 1]
     parent.unlink()
     assert store.usage().total.cost == 5
+
+
+def test_several_may_be_the_first_to_use_the_index(tmp_path):
+    with ThreadPoolExecutor(4) as pool:
+        for number in range(15):
+            assert list(pool.map(Search("lamp").run, [Places(tmp_path / str(number))] * 4)) == [[]] * 4
 
 
 def test_periods():

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from filelock import FileLock
+
 from piplug import PluginError
 from piplug_sessions.places import Places
 
@@ -16,22 +18,22 @@ from piplug_sessions.places import Places
 _FILE = "index-1.db"
 _TABLES = """
 pragma auto_vacuum = full;
-pragma journal_mode = wal;
-begin immediate;
-create table if not exists files (
+begin;
+create table files (
     number integer primary key, path blob unique, shard integer, size integer, changed integer,
     position integer, checksum integer, id text, cwd text, project blob, name text, prompt text,
     is_fork integer, started real, modified real, turns integer, model text
 );
-create table if not exists chunks (
+create table chunks (
     number integer primary key, file integer, start integer, end integer, turn integer
 );
-create table if not exists spending (
+create table spending (
     key integer, file integer, time integer, model text, is_extra integer,
     input integer, output integer, cache_read integer, cache_write integer, cost real
 );
 pragma user_version = 1;
 commit;
+pragma journal_mode = wal;
 """
 _NOT_DAMAGE = ("BUSY", "LOCKED", "FULL", "IOERR", "CANTOPEN", "READONLY", "PERM", "NOMEM", "PROTOCOL")
 
@@ -50,11 +52,12 @@ def open_index(places: Places) -> Iterator[sqlite3.Connection]:
     file = index_file(places)
     try:
         places.make_cache()
-        if not file.exists():  # closing any descriptor of the file would drop this process's locks on it
-            file.touch(0o600)
-        with closing(sqlite3.connect(file, timeout=20, isolation_level=None)) as db:
+        if not file.exists():
+            _create(file)
+        with closing(sqlite3.connect(f"{file.absolute().as_uri()}?mode=rw", timeout=20, uri=True)) as db:
+            db.isolation_level = None
             if db.execute("pragma user_version").fetchone() != (1,):
-                db.executescript(_TABLES)
+                raise sqlite3.DatabaseError("it is empty")
             db.executescript("pragma synchronous = normal; pragma secure_delete = on; begin")
             yield db
             db.commit()
@@ -65,3 +68,15 @@ def open_index(places: Places) -> Iterator[sqlite3.Connection]:
         for suffix in "", "-wal", "-shm":
             Path(f"{file}{suffix}").unlink(missing_ok=True)
         raise DamagedError(f"The session index was damaged ({error}). Try again to rebuild it.") from error
+
+
+def _create(file: Path) -> None:
+    """Whole, under another name: SQLite refuses two that set up one file at once, without waiting."""
+    draft = file.with_suffix(".new")
+    with FileLock(file.with_suffix(".lock"), mode=0o600):
+        if not file.exists():
+            draft.unlink(missing_ok=True)
+            draft.touch(0o600)
+            with closing(sqlite3.connect(draft, isolation_level=None)) as db:
+                db.executescript(_TABLES)
+            draft.replace(file)
