@@ -53,7 +53,7 @@ def request_went(pi, model, level):
 def keys(terminal, datatable):
     def latest():
         rule = next(row for row, line in enumerate(terminal.lines) if line.startswith("──"))
-        return [line for line in terminal.lines[:rule] if line][-1]
+        return next((line for line in reversed(terminal.lines[:rule]) if line), "")
 
     for pressed, notice in datatable:
         if pressed.startswith("␛"):  # as a terminal without the Kitty protocol sends it

@@ -33,4 +33,6 @@ def draw_call(run: ToolRun) -> Row:
 
 def draw_reminder(record: Todos) -> Row:
     body = [line(item) for item in record.unfinished]
-    return Row(f"reminded the model of {len(body)} open", body=body, label="todo")
+    return Row(
+        f"reminded the model of {len(body)} open item{'s' * (len(body) != 1)}", body=body, label="todo"
+    )
