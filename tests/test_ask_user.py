@@ -82,7 +82,7 @@ def test_a_long_question_scrolls_and_fits_any_width(pi):
     pi.model.script(Call("ask_user", questions=[question]), "Thank you.")
     terminal = pi.terminal(columns=80, rows=24)
     terminal.submit("go")
-    terminal.wait_for("First line")
+    terminal.wait_for("pageUp/pageDown scroll")
     terminal.wait_for(lambda: terminal.state == "blocked")
     terminal.press("pageDown")
     terminal.wait_for("Last line?")

@@ -63,6 +63,7 @@ def folder_plugin(folder, word):
     (folder / "parts").mkdir(parents=True)
     (folder / "__init__.py").write_text("from .commands import plugin\n")
     command = f"@plugin.command\nasync def {folder.name}(pi):\n    await pi.ui.notify(WORD)\n"
+    command += f"{folder.name}.description = WORD\n"
     (folder / "commands.py").write_text(
         "from .parts.helper import WORD\n" + PLUGIN.format(name=folder.name) + command
     )
@@ -102,7 +103,7 @@ def start(pi, shell, line):
 @then(parsers.parse('Pi reloads by itself, and "{command}" says "{word}"'))
 def reloads(pi, rpc, command, word):
     log = pi.agent_dir / "piplug/host.log"
-    rpc.wait_until(lambda: f"loaded {word}" in log.read_text() and command[1:] in rpc.commands())
+    rpc.wait_until(lambda: rpc.commands().get(command[1:]) == word)
     rpc.prompt(command)
     assert rpc.notices[-1] == word
     assert log.read_text().count(f"loaded {word}") == 1

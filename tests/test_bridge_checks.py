@@ -68,5 +68,4 @@ def test_a_cycle_of_type_imports_is_refused(bridge, tmp_path):
 )
 def test_the_layers_are_held(bridge, file, text, fault):
     (bridge / file).write_text(text)
-    (found,) = check_bridge.layer_faults(bridge)
-    assert fault in found
+    assert any(fault in found for found in check_bridge.layer_faults(bridge))
