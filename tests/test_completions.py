@@ -16,7 +16,7 @@ def test_arguments_complete_in_the_terminal(pi):
     terminal.submit("write two files")
     terminal.wait_for("Written.")
     terminal.submit("/todos add polish the lens\nwind the clock")
-    terminal.wait_for("wind the clock")
+    terminal.wait_for("#2 wind the clock")  # the bare text is also in the editor, before the command has run
     for typed, listed, completed in [
         ("/todos done 1 wind", "→ 2", "/todos done 1 2"),
         ("/undo except not", "→ my notes.txt", "/undo except 'my notes.txt'"),
