@@ -62,7 +62,10 @@ const FEATURES = {
   stopping: { for: "stopping a hook at the end of a run", agent: ["abort"] },
   compacting: { for: "compacting from a plugin", agent: ["compact"] },
   requests: { for: "checking how a request ends", agent: ["agent.transformContext", "dispose"] },
-  returning: { for: "keeping a prompt that is typed as a session ends", agent: ["prompt", "dispose", "subscribe"] },
+  returning: {
+    for: "keeping a prompt that is typed as a session ends",
+    agent: ["prompt", "dispose", "subscribe", "agent.prompt"],
+  },
   attachments: { for: "images with commands", agent: ["prompt"] },
   thinking: { for: "listing thinking levels", agent: ["getAvailableThinkingLevels"] },
   asking: {
@@ -429,9 +432,15 @@ function returnLatePrompts(session: AgentFor<"returning">, { ui }: ExtensionCont
   }
   const { prompt, dispose } = session;
   let onItsWay: string | undefined;
-  session.subscribe((event) => {
-    if (event.type === "message_end" && event.message.role === "user") onItsWay = undefined;
-  });
+  const delivered = () => {
+    if (!(ENDING in session)) onItsWay = undefined;
+  };
+  session.subscribe((event) => event.type === "message_end" && event.message.role === "user" && delivered());
+  // Ending the session cancels the hooks that held the prompt, and Pi would then start a run on it.
+  const { agent } = session;
+  const run = agent.prompt;
+  const isLate = () => ENDING in session && onItsWay !== undefined;
+  agent.prompt = async (...args: unknown[]) => (isLate() ? undefined : Reflect.apply(run, agent, args));
   session.dispose = () => {
     if (onItsWay) unsent.unshift(onItsWay);
     dispose.call(session);
@@ -442,7 +451,7 @@ function returnLatePrompts(session: AgentFor<"returning">, { ui }: ExtensionCont
     // A command may itself be what ends the session.
     if (text.startsWith("/")) return prompt.call(session, text, options);
     onItsWay = text;
-    return prompt.call(session, text, options).finally(() => (onItsWay = undefined));
+    return prompt.call(session, text, options).finally(delivered);
   };
 }
 
