@@ -299,6 +299,7 @@ class Rpc:
                 with self._changed:
                     self._take(line)
                     self._changed.notify_all()
+        self._process.wait()  # a dying process closes its output before it has ended
         self._stderr_reader.join(1)
         with self._changed:
             self._ended = True
