@@ -1,11 +1,14 @@
 """The pytest plugin."""
 
+import shutil
+import sys
 from collections.abc import Generator, Iterator
 from contextlib import nullcontext
 
 import pytest
 
 from piplug._base.errors import PluginError
+from piplug._install.link import link_path
 from piplug._install.pi import PiCommand, ensure_pi
 from piplug.testing._home import PiHome
 
@@ -23,10 +26,16 @@ def pi_command(pytestconfig: pytest.Config) -> PiCommand:
 
 
 @pytest.fixture
-def pi(request: pytest.FixtureRequest, pi_command: PiCommand) -> Iterator[PiHome]:
+def pi(
+    request: pytest.FixtureRequest, pi_command: PiCommand, tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[PiHome]:
     """A throwaway home for a real Pi, with piplug linked and a scripted model."""
     with PiHome(pi=pi_command) as home:
         request.node.stash[_HOME] = home
+        if sys.platform != "win32":  # where a symlink needs a privilege
+            # Pi caches a compiled extension by its real path, and compiling is a quarter of its start-up.
+            loader = link_path(home.agent_dir)
+            loader.symlink_to(shutil.move(loader, tmp_path_factory.getbasetemp() / loader.name))
         yield home
 
 
