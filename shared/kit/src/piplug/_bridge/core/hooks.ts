@@ -45,8 +45,10 @@ interface Delivery {
 const LIFECYCLE = ["session_start", "session_shutdown", "project_trust"];
 /** The kit's own events, and those of Pi's that raise them. */
 const STANDS_ON = { context_messages: ["context", "session_before_compact"], prompt_section: ["before_agent_start"] };
-/** How long quitting waits for Python to start and for watchers. Shutdown hooks go ahead after half of it. */
+/** How long quitting waits for watchers. Shutdown hooks go ahead after half of it. */
 const PATIENCE = 2_000;
+/** How long it first waits for Python to start, outside the terminal. */
+const START_PATIENCE = 15_000;
 const WHOLE = { cancelled: false, truncated: false };
 
 export const hooksOf = (plugins: PluginEntry[]): OwnedHook[] =>
@@ -116,8 +118,11 @@ export class Hooks {
 
   /** A short `pi -p` may be over before Python has heard of it, so quitting waits for the hooks. */
   async finish(event: { reason: string }): Promise<void> {
-    const { connection, notices } = this.uses;
+    const { connection, notices, ctx } = this.uses;
     const late = (time: number) => sleep(time, true, { ref: false });
+    const due = () => this.on("session_shutdown").filter((hook) => this.isOn(hook));
+    if (event.reason === "quit" && ctx.mode !== "tui" && this.watching.size + due().length)
+      await Promise.race([connection.connect().catch(() => {}), late(START_PATIENCE)]);
     const watched = event.reason === "quit" && Promise.race([Promise.all(this.watching), late(PATIENCE)]);
     if (watched) await Promise.race([watched, late(PATIENCE / 2)]);
     const run = async (hook: OwnedHook) => {
@@ -126,12 +131,7 @@ export class Hooks {
         await this.deliver(hook, event);
       else notices.warnOnce(`${hook.key} did not run: ${hook.plugin} was still starting.`, "error");
     };
-    await Promise.all([
-      watched,
-      ...this.on("session_shutdown")
-        .filter((hook) => this.isOn(hook))
-        .map(run),
-    ]);
+    await Promise.all([watched, ...due().map(run)]);
   }
 
   /** Run hooks that are on for one child only. The first answer counts. */
