@@ -15,6 +15,7 @@ plugin = Plugin("typing")
 def people(pi, typed):
     if typed == "boom":
         raise ValueError("no people")
+    (pi.cwd / f"asked for {typed}").touch()
     return [Completion(f"@{name}", "a person") for name in ("ada", "alan") if name.startswith(typed)]
 
 async def keys(pi):
@@ -100,12 +101,16 @@ def test_a_dialog_keeps_the_keys_that_a_plugin_takes_from_the_editor(terminal):
 
 
 OTHER_EXTENSION = """
-import { appendFileSync } from "node:fs";
+import { appendFileSync, existsSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
 export default (pi) => {
   pi.registerMarkdownTransformer((text) => (appendFileSync("laid-out", text + "\\n"), text));
   pi.on("session_start", (_event, ctx) => ctx.ui.addAutocompleteProvider((inner) => ({
-    getSuggestions: async (lines) =>
-      lines[0].endsWith("@a") ? { prefix: "@a", items: [{ value: "a.txt", label: "a.txt" }] } : null,
+    getSuggestions: async (lines) => {
+      if (!lines[0].endsWith("@a")) return null;
+      while (!existsSync("asked for a")) await setTimeout(5);  // once these have come, Python has little time
+      return { prefix: "@a", items: [{ value: "a.txt", label: "a.txt" }] };
+    },
     applyCompletion: (...args) => inner.applyCompletion(...args),
   })));
 };

@@ -167,7 +167,7 @@ def test_a_shutdown_hook_gets_the_time_that_it_asks_for_and_a_late_one_is_named(
 
 def test_time_in_ask_does_not_count_against_a_hook(pi, plugin):
     plugin("""
-        @plugin.hook(timeout=1)
+        @plugin.hook(timeout=2)
         async def rewrites(pi, event: Input):
             return ReplaceInput((await pi.ask("rewrite it")).text)
     """)

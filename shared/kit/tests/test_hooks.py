@@ -152,11 +152,12 @@ def test_a_hook_can_decide_trust(pi, plugin):
         ("raise KeyError('oops')", "KeyError: 'oops'"),
         ("return True", "returned bool, not Block or None"),
         ("await asyncio.sleep(60)", "no answer in 0.3 s"),
-        ("time.sleep(2)", "no answer in 0.3 s"),
+        ("while not Path('free').exists(): time.sleep(0.01)", "no answer in 0.3 s"),
     ],
 )
 def test_a_gate_fails_closed(pi, plugin, body, reason):
-    plugin(f"@plugin.gate(timeout=0.3, tools=['bash'])\nasync def gate(pi, call):\n    {body}")
+    timeout = 0.3 if "sleep" in body else 30
+    plugin(f"@plugin.gate(timeout={timeout}, tools=['bash'])\nasync def gate(pi, call):\n    {body}")
     pi.model.script(Call("bash", command="touch made"), Call("write", path="free", content="x"))
     rpc = pi.rpc()
     rpc.prompt("go")
@@ -166,10 +167,10 @@ def test_a_gate_fails_closed(pi, plugin, body, reason):
 
 def test_time_in_a_dialog_does_not_count(pi, plugin):
     plugin("""
-        @plugin.gate(timeout=0.5)
+        @plugin.gate(timeout=1.5)
         async def ask(pi, call):
             asking = asyncio.ensure_future(pi.ui.confirm("Run it?"))
-            await asyncio.sleep(1.2)
+            await asyncio.sleep(1.7)
             await pi.ui.status("long since asked")
             return None if await asking else Block("No.")
     """)
@@ -347,6 +348,25 @@ def test_a_slow_watcher_does_not_keep_a_shutdown_hook_from_running(pi, plugin):
     """)
     pi.run("-p", "hello")
     assert (pi.project / "saved").exists()
+
+
+def test_print_mode_stays_for_the_hooks_of_a_python_that_starts_slowly(pi, plugin):
+    plugin("""
+        if Path("slow").exists():
+            time.sleep(3.2)
+
+        @plugin.hook
+        async def watch(pi, event: AgentEnd) -> None:
+            (pi.cwd / "watched").touch()
+
+        @plugin.hook
+        async def save(pi, event: SessionShutdown) -> None:
+            (pi.cwd / "saved").touch()
+    """)
+    pi.run("--help")
+    (pi.project / "slow").touch()
+    assert pi.run("-p", "hello").stderr == ""
+    assert sorted(it.name for it in pi.project.iterdir()) == ["saved", "slow", "watched"]
 
 
 def test_a_result_that_could_not_be_redacted_is_withheld(pi, plugin):

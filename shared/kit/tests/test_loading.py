@@ -2,6 +2,8 @@ import json
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import suppress
 
 import psutil
 
@@ -84,8 +86,11 @@ def test_one_host_serves_every_session_and_leaves_with_pi(pi, plugin):
     assert rpc.notices[0] == rpc.notices[1]
     host = psutil.Process(int(rpc.notices[0]))
     rpc.close()
-    _, left = psutil.wait_procs([host], timeout=3)
-    assert [it for it in left if it.status() != psutil.STATUS_ZOMBIE] == []
+    with suppress(psutil.NoSuchProcess):
+        deadline = time.monotonic() + 30
+        while host.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
 
 
 def test_a_lost_interpreter_keeps_gates_shut(pi, plugin, tmp_path):

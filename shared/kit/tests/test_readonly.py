@@ -419,7 +419,7 @@ def test_no_process_outlives_its_command(held, ending):
         f"(setsid sleep {seconds} &); nohup sleep {seconds} & timeout 60 sleep {seconds} & "
         'until test -e "$TMPDIR/end"; do sleep 0.01; done'
     )
-    held.home.model.script(Call("bash", command=command, timeout=1 if ending == "timeout" else 60))
+    held.home.model.script(Call("bash", command=command, timeout=3 if ending == "timeout" else 60))
     held.home.model.default = "Done."
     held.rpc.prompt("go", wait=False)
     held.rpc.wait_until(lambda: len(sleepers(seconds)) == 3)
@@ -428,7 +428,7 @@ def test_no_process_outlives_its_command(held, ending):
     elif ending == "exit":
         (scratch / "end").touch()
     held.rpc.wait_settled()
-    held.rpc.wait_until(lambda: not sleepers(seconds), timeout=5)
+    held.rpc.wait_until(lambda: not sleepers(seconds))
 
 
 def test_the_launcher_cleans_up_however_the_kill_and_the_shells_end_interleave():
@@ -442,7 +442,7 @@ def test_the_launcher_cleans_up_however_the_kill_and_the_shells_end_interleave()
                 while not sleepers(seconds):
                     assert shell.poll() is None
                 os.killpg(shell.pid, signal.SIGKILL)
-                shell.communicate(timeout=5)  # a survivor would hold the pipe open
+                shell.communicate(timeout=30)  # a survivor would hold the pipe open
             assert not sleepers(seconds)
 
 

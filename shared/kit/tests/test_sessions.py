@@ -127,11 +127,14 @@ def test_the_terminal_survives_bad_moves_and_keeps_a_draft(pi):
     terminal.wait_for(lambda: terminal.editor == "a draft")
 
 
-def test_reload_replaces_the_host(pi):
+def test_reload_replaces_the_host(pi, plugin):
+    plugin(
+        "@plugin.hook\nasync def start(pi, event: SessionStart): await pi.ui.status(event.reason)", "starts"
+    )
     rpc = pi.rpc()
     before = py(rpc, "os.getpid()")
     rpc.prompt("/py await pi.reload()")
-    rpc.wait_until(lambda: "py" in rpc.commands())
+    rpc.wait_until(lambda: rpc.statuses == {"starts": "reload"})
     assert py(rpc, "os.getpid()") != before
     assert rpc.errors == []
 
