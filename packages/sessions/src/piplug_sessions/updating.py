@@ -24,10 +24,11 @@ class Updater:
 
     async def at_start(self, pi: Session) -> None:
         """A failure is kept quiet here. It is met again, and shown, when the index is used."""
-        await asyncio.sleep(_QUIET_SECONDS)  # Pi has the cores to itself while it starts
         places = Places.of(pi)
-        if self._task is None and await asyncio.to_thread(_needs_work, places):
-            self._start(pi, places)
+        if await asyncio.to_thread(_needs_work, places):
+            await asyncio.sleep(_QUIET_SECONDS)  # Pi has the cores to itself while it starts
+            if self._task is None:
+                self._start(pi, places)
 
     async def refresh(self, pi: Session) -> None:
         """Return when the index is current, or another process has begun to make it so."""
@@ -103,5 +104,6 @@ class Updater:
 
 def _needs_work(places: Places) -> bool:
     """A few small sessions are read in no time when they are first needed."""
-    sizes = (it.st_size for it in places.session_files().values())
-    return any(places.cache.glob("*.db")) or sum(sizes) > _SMALL_BYTES
+    if any(places.cache.glob("*.db")):
+        return True
+    return sum(it.st_size for it in places.session_files().values()) > _SMALL_BYTES
