@@ -15,20 +15,36 @@ from pathlib import Path
 from measuring import Verdicts, interleave
 from runs import ALONE, EVERY, contender, over_rpc, sample
 
+from piplug.events import RepeatedCall
+from piplug.messages import TextPart
 from piplug.testing import Reply
-from piplug_watchdog.calls import Call
+from piplug_watchdog.calls import LONGEST_CYCLE
 from piplug_watchdog.loops import Watch
 
 
 def alarms(session: Path) -> int:
     """The worst case: no call is taken to have waited, and the user's messages reset nothing."""
     watch, count = Watch(), 0
+    calls: list[object] = []
     for number, line in enumerate(filter(str.strip, session.read_text(encoding="utf-8").splitlines()), 1):
         row = json.loads(line)
         text = row.get("reply", "")
         count += sum(bool(watch.read(number, "text", text[at : at + 200])) for at in range(0, len(text), 200))
         for call in row.get("calls", []):
-            count += bool(watch.saw(Call(call["tool"], call["arguments"], call.get("result"), False, 0)))
+            same = call["tool"], call["arguments"], call.get("result")
+            repeats = [back for back, it in enumerate(reversed(calls[-LONGEST_CYCLE:]), 1) if it == same]
+            calls.append(same)
+            event = RepeatedCall(
+                tool_name=call["tool"],
+                tool_call_id="",
+                args=call["arguments"],
+                content=[TextPart(text=str(call.get("result")))],
+                is_error=False,
+                duration_ms=0,
+                number=len(calls),
+                repeats=repeats,
+            )
+            count += bool(watch.saw(event))
     return count
 
 

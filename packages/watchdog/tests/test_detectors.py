@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from piplug_watchdog.calls import Call
+from piplug.events import RepeatedCall
 from piplug_watchdog.loops import Watch
 from piplug_watchdog.prose import Prose
 from piplug_watchdog.quotas import reset_time
@@ -14,13 +14,20 @@ NOW = datetime(2030, 3, 1, 12, tzinfo=UTC).timestamp()
 
 
 def call(command, result="no such file", failed=True, seconds=0.01):
-    return Call("bash", {"command": command}, result, failed, seconds)
+    args, content = {"command": command}, [{"type": "text", "text": result}]
+    return {"args": args, "content": content, "is_error": failed, "duration_ms": seconds * 1e3}
+
+
+def repeated(calls):
+    for at, it in enumerate(calls):
+        if repeats := [back for back in range(1, min(at, 4) + 1) if calls[at - back] == it]:
+            yield RepeatedCall(tool_name="bash", tool_call_id="", number=at + 1, repeats=repeats, **it)
 
 
 def verdicts(calls):
     """The number of each call that is corrected, and minus the number of each that is stopped."""
     watch = Watch()
-    loops = [(number, watch.saw(it)) for number, it in enumerate(calls, 1)]
+    loops = [(it.number, watch.saw(it)) for it in repeated(calls)]
     return [-number if loop.stops else number for number, loop in loops if loop]
 
 

@@ -22,7 +22,23 @@ def test_every_event_of_the_pinned_pi_has_a_class():
         "before_request",
         "context_messages",
         "prompt_section",
+        "repeated_call",
     }
+
+
+def test_only_a_call_that_repeats_one_of_the_runs_last_four_is_announced(pi, plugin):
+    plugin("""
+        @plugin.hook(wait=True)
+        async def repeated(pi, call: RepeatedCall) -> None:
+            await pi.ui.notify(f"{call.number} {call.repeats} {call.is_error}")
+    """)
+    a, b, c, d, e = (Call("read", path=name, limit=1) for name in "abcde")
+    grows = Call("bash", command="echo >> lines; wc -l lines")
+    pi.model.script(a, Call("read", limit=1, path="a"), b, a, c, d, e, a, b, grows, grows, "Done.", b, b)
+    rpc = pi.rpc()
+    rpc.prompt("one")
+    rpc.prompt("two")
+    assert rpc.notices == ["2 [1] True", "4 [2, 3] True", "8 [4] True", "13 [1] True"]
 
 
 @pytest.mark.parametrize("full", [False, True])
@@ -49,7 +65,7 @@ def test_real_events_fit_their_classes(pi, plugin, full):
     )
     pi.settings({"compaction": {"keepRecentTokens": 1}, "defaultProjectTrust": "always"})
     pi.settings({}, project=True)
-    pi.model.script(Call("bash", command="echo hi"))
+    pi.model.script(*[Call("bash", command="echo hi")] * 2)
     rpc = pi.rpc()
     rpc.prompt("one")
     rpc.prompt("two")

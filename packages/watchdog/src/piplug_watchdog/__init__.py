@@ -8,17 +8,9 @@ from weakref import WeakKeyDictionary
 
 from piplug import Plugin, PluginError, Session
 from piplug.agents import Child, ReplyText, follow_replies
-from piplug.events import (
-    AddEntries,
-    AgentBeforeSettle,
-    AgentSettled,
-    BeforeAgentStart,
-    ToolExecutionEnd,
-    ToolExecutionStart,
-)
+from piplug.events import AddEntries, AgentBeforeSettle, AgentSettled, BeforeAgentStart, RepeatedCall
 from piplug.messages import AssistantMessage
 from piplug_watchdog import prompts, views
-from piplug_watchdog.calls import Call
 from piplug_watchdog.loops import Loop, Watch
 from piplug_watchdog.settings import WatchdogSettings
 
@@ -30,8 +22,6 @@ MAX_WAITS = 20
 class Runtime:
     leader: Watch = field(default_factory=Watch)
     children: WeakKeyDictionary[Child, Watch] = field(default_factory=WeakKeyDictionary)
-    started: dict[str, tuple[object, float]] = field(default_factory=dict)
-    """The arguments of each running call, and when it began."""
     waits: int = 0
     """For a quota, in this run."""
     retry: asyncio.Event | None = None
@@ -70,19 +60,7 @@ async def written(piece: ReplyText) -> None:
 
 
 @plugin.hook(wait=True)
-async def call_started(pi: Session, event: ToolExecutionStart) -> None:
-    if not event.parent_tool_call_id:
-        runtime.get(pi).started[event.tool_call_id] = event.args, time.monotonic()
-
-
-@plugin.hook(wait=True)
-async def call_ended(pi: Session, event: ToolExecutionEnd) -> None:
-    if not (started := runtime.get(pi).started.pop(event.tool_call_id, None)):
-        return
-    arguments, began = started
-    seconds = time.monotonic() - began if event.duration_ms is None else event.duration_ms / 1000
-    result = event.result.get("content") if isinstance(event.result, dict) else event.result
-    call = Call(event.tool_name, arguments, result, event.is_error, seconds)
+async def repeated(pi: Session, call: RepeatedCall) -> None:
     if (loop := watch_of(pi).saw(call)) and settings.get(pi).loops:
         await (stop if loop.stops else correct)(pi, loop)
 

@@ -5,24 +5,17 @@ import re
 from collections import deque
 from dataclasses import dataclass
 
+from piplug.events import RepeatedCall
+
 LONGEST_CYCLE = 4
 _WAITING = re.compile(r"sleep|wait|poll|watch", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Call:
-    tool: str
-    arguments: object
-    result: object
-    failed: bool
-    seconds: float
-
-    @property
-    def waits(self) -> bool:
-        """It says that it waits, and did; or it succeeded after a long time, as a long poll does."""
-        if self.seconds >= 2 and not self.failed:
-            return True
-        return self.seconds >= 0.05 and _WAITING.search(f"{self.tool} {self.arguments}") is not None
+def _waits(call: RepeatedCall) -> bool:
+    """It says that it waits, and did; or it succeeded after a long time, as a long poll does."""
+    if call.duration_ms >= 2_000 and not call.is_error:
+        return True
+    return call.duration_ms >= 50 and _WAITING.search(f"{call.tool_name} {call.args}") is not None
 
 
 @dataclass(frozen=True)
@@ -35,22 +28,23 @@ class Cycle:
 
 class Calls:
     def __init__(self) -> None:
-        self._recent: deque[tuple[int, str]] = deque(maxlen=LONGEST_CYCLE + 1)
+        self._recent: deque[tuple[int, str]] = deque(maxlen=LONGEST_CYCLE)
         # For each length of cycle, how many calls in a row have equalled the one that far back.
-        self._matches = [0] * (LONGEST_CYCLE + 1)
+        self._matches: dict[int, int] = {}
+        self._last = 0
 
-    def add(self, call: Call) -> Cycle | None:
+    def add(self, call: RepeatedCall) -> Cycle | None:
         """The cycle that this call completes for at least the second time; of several, the most repeated."""
-        if call.waits:
-            self._recent.clear()
-            self._matches = [0] * len(self._matches)
+        if _waits(call):
             return None
-        same = hash(json.dumps([call.tool, call.arguments, call.result], sort_keys=True))
-        self._recent.append((same, call.tool))
+        before = self._matches if call.number == self._last + 1 else {}
+        self._last = call.number
+        self._matches = {it: before.get(it, 0) + 1 for it in call.repeats if it <= LONGEST_CYCLE}
+        same = hash(json.dumps([call.tool_name, call.args, call.text], sort_keys=True))
+        self._recent.append((same, call.tool_name))
         found = []
-        for length in range(1, len(self._recent)):
-            self._matches[length] = self._matches[length] + 1 if self._recent[-1 - length][0] == same else 0
-            if repeats := self._matches[length] // length:
+        for length, matches in self._matches.items():
+            if repeats := matches // length:
                 calls, tools = zip(*list(self._recent)[-length:], strict=True)
                 found.append(Cycle(frozenset(calls), tools, repeats + 1))
         return max(found, key=lambda cycle: cycle.times, default=None)

@@ -6,7 +6,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from piplug import one_line
-from piplug_watchdog.calls import Call, Calls
+from piplug.events import RepeatedCall
+from piplug_watchdog.calls import Calls
 from piplug_watchdog.prose import Prose
 
 MAX_CORRECTIONS = 3
@@ -31,7 +32,7 @@ class Watch:
         self._prose: dict[str, Prose] | None = None
         self._corrected: set[object] = set()
 
-    def saw(self, call: Call) -> Loop | None:
+    def saw(self, call: RepeatedCall) -> Loop | None:
         if not (cycle := self._calls.add(call)):
             return None
         correct_at, stop_at = _ONE_CALL if len(cycle.tools) == 1 else _CYCLE

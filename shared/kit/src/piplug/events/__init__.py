@@ -499,3 +499,19 @@ class ToolExecutionEnd(ToolEvent):
     result: Any = None
     is_error: bool
     duration_ms: float | None = None
+
+
+class RepeatedCall(ToolEvent, _WithContent):
+    """The kit's own: a call has ended with the tool, arguments and result of one of its agent's last four.
+
+    Only the model's calls count, blocked ones included, and only those since the agent last settled.
+    """
+
+    args: Any = None
+    content: list[TextPart | ImagePart]
+    is_error: bool
+    duration_ms: float
+    number: int
+    """Counts all of the agent's calls, so a gap means calls that repeated nothing."""
+    repeats: list[int]
+    """How far back each equal call is. 1 is the call before this one."""

@@ -8,7 +8,7 @@ import {
 import { describe } from "../core/hooks.ts";
 import type { Args, Handlers } from "../core/wire.ts";
 import { appendHidden, editContext, requestSettings } from "../pi/edits.ts";
-import { origins } from "../pi/requests.ts";
+import { origins } from "../pi/events.ts";
 import type { ContextEntry, Message, RequestLimits } from "../protocol.gen.ts";
 
 type Session = ExtensionContext["sessionManager"];

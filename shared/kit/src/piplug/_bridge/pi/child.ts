@@ -22,9 +22,9 @@ import {
   type ResourceLoader,
 } from "@earendil-works/pi-coding-agent";
 import { Binding, type Rules } from "./binding.ts";
+import { announceRepeats, announceRequests } from "./events.ts";
 import { checkpoint, pinToParent, startingSession } from "./forks.ts";
 import { agentFor, CHILD, endRequestsWithUser, type Message } from "./internals.ts";
-import { announceRequests } from "./requests.ts";
 import type { OnShell } from "./shells.ts";
 
 const END_PATIENCE = 1_000;
@@ -121,6 +121,7 @@ export class Child {
     if (pinned) pinToParent(agent, parent, leader, inherited);
     endRequestsWithUser(agent);
     announceRequests(agent, () => binding.runner);
+    announceRepeats(agent, () => binding.runner);
     const child = new Child(id, rules, agent);
     agent.subscribe((event) => {
       child.ranShell ||= event.type === "tool_execution_start" && event.toolName === "bash";

@@ -2,8 +2,8 @@
 import { randomUUID } from "node:crypto";
 import { getCurrentSystemMessage } from "@earendil-works/pi-ai";
 import { type AgentSession, type SessionEntry, SessionManager } from "@earendil-works/pi-coding-agent";
+import { origins } from "./events.ts";
 import { type AgentFor, forcedPrompt, type Message } from "./internals.ts";
-import { origins } from "./requests.ts";
 
 type Parent = AgentFor<"children">;
 /** A compaction as a message: the summary, with the messages that were kept after it. It replaces all before it. */

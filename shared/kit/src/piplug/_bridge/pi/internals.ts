@@ -12,7 +12,7 @@ import * as tui from "@earendil-works/pi-tui";
 
 export type Message = AgentSession["messages"][number];
 
-import { announceRequests } from "./requests.ts";
+import { announceRepeats, announceRequests } from "./events.ts";
 
 /** The version of Pi that has everything below. */
 const MADE_FOR = "1.11.0";
@@ -58,6 +58,7 @@ const FEATURES = {
     ],
     exports: ["ai.getPromptCacheTtlMs"],
   },
+  repeats: { for: "noticing repeated calls", agent: ["subscribe", "agent.subscribe", "extensionRunner.emit"] },
   cutting: { for: "following replies", agent: ["subscribe", "agent.streamFunction", "agent.signal"] },
   stopping: { for: "stopping a hook at the end of a run", agent: ["abort"] },
   compacting: { for: "compacting from a plugin", agent: ["compact"] },
@@ -522,6 +523,7 @@ export function watchSession(ctx: ExtensionContext): void {
   Reflect.set(session, ATTACHED, []);
   if (works("requests", ctx)) endRequestsWithUser(session);
   if (works("following", ctx)) announceRequests(session, () => session.extensionRunner);
+  if (works("repeats", ctx)) announceRepeats(session, () => session.extensionRunner);
   if (works("attachments", ctx)) rememberImages(session);
   if (ctx.mode === "tui" && works("returning", ctx)) returnLatePrompts(session, ctx);
   if (!ctx.hasUI && works("holding", ctx)) letPromptsBeHeld(session);
