@@ -72,6 +72,7 @@ SCRIPTS = {
     "move a folder": "mv src lib",
     "delete folders": "rm -rf docs scripts assets private",
     "modes": "chmod 640 README.md; chmod -x scripts/run.sh; chmod 644 private/plan; chmod 444 notes.txt",
+    "the modes of folders": "chmod 777 src private private/empty",
     "new folders": "mkdir -p a/b/c empty; echo x > a/b/c/d",
     "an empty folder": "rmdir private/empty",
     "a file becomes a folder": "rm notes.txt; mkdir notes.txt; echo x > notes.txt/a",

@@ -19,7 +19,7 @@ _SECRET = re.compile(
     )$""",
     re.VERBOSE,
 )
-_PUBLIC = (".example", ".sample", ".template", ".dist", ".pub")
+_PUBLIC = (".example", ".sample", ".template", ".dist", ".pub", "/cacert.pem")
 
 
 def looks_secret(path: PurePath | str) -> bool:

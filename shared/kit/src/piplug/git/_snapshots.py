@@ -69,6 +69,11 @@ class Snapshot:
         """Where HEAD and the branches of the folder's repository were, as a text to compare."""
         return self._listing.refs
 
+    @property
+    def ignored(self) -> frozenset[str]:
+        """The relative paths that it leaves out. A folder stands for all that is in it."""
+        return self._ignored
+
 
 @dataclass(frozen=True)
 class _Blob:
@@ -293,7 +298,7 @@ class Snapshots:
             refs=scan.refs,
             usual_modes=usual,
             modes=all_modes,
-            folders={name: mode for name, mode in old.folders.items() if name not in gone} | scan.folders,
+            folders=self._with_modes_now(old.folders, gone) | scan.folders,
             bare_folders=sorted(scan.folders.keys() | (doubtful - gone - set(old.bare_folders))),
             ignored=sorted(scan.ignored),
             recent=recent,
@@ -302,6 +307,18 @@ class Snapshots:
             untidy_bytes=old.untidy_bytes + written if old.tree else 0,
         )
         return listing, held, copied, removed
+
+    def _with_modes_now(self, folders: dict[str, int], gone: set[str]) -> dict[str, int]:
+        """git does not notice that a folder's permissions have changed."""
+        found, top = {name: mode for name, mode in folders.items() if name not in gone}, str(self.folder)
+        for name in found:
+            try:
+                mode = os.lstat(f"{top}/{name}").st_mode
+            except OSError:
+                continue
+            if stat.S_ISDIR(mode):
+                found[name] = mode
+        return found
 
     def _keep(self, snapshot: Snapshot, *, save: bool = True) -> Snapshot:
         names = snapshot._held.keys()
@@ -334,7 +351,8 @@ class Snapshots:
             for line, name in zip(fields[::2], fields[1::2], strict=True):
                 old_mode, new_mode, old_id, new_id, _ = line[1:].split()
                 entries[name] = _entry(old, name, old_mode, old_id), _entry(new, name, new_mode, new_id)
-        for name in (before.folders.keys() ^ after.folders.keys()) | old._held.keys() | new._held.keys():
+        changed_folders = {name for name, _ in before.folders.items() ^ after.folders.items()}
+        for name in changed_folders | old._held.keys() | new._held.keys():
             if name not in entries and (was := _outside_git(old, name)) != (now := _outside_git(new, name)):
                 entries[name] = was, now
         if before.modes != after.modes:
@@ -355,6 +373,7 @@ class Snapshots:
         folders = {name for name, pair in entries.items() if not any(map(_has_content, pair))}
         # Nor does a folder count that is there only for ignored files, as a cache is.
         needed = {it for name in entries.keys() - folders for it in ancestors(name)}
+        needed |= changed_folders & before.folders.keys() & after.folders.keys()
         if folders - needed:
             caches = {it for name in old._ignored | new._ignored for it in ancestors(name)} & folders - needed
             entries = {name: pair for name, pair in entries.items() if name not in caches}
