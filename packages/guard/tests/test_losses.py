@@ -571,7 +571,8 @@ def test_a_folder_with_more_unsaved_files_than_can_be_marked(desk):
 
 
 def test_a_command_that_destroys_nothing_runs_no_git(shared, monkeypatch):
-    monkeypatch.setattr(repository, "run_git", lambda *words, **_: pytest.fail(f"git ran: {words}"))
+    for name in "run_git", "read_status":
+        monkeypatch.setattr(repository, name, lambda *words, **_: pytest.fail(f"git ran: {words}"))
     shared.check(
         "git add -A && git commit -m x && git push; git checkout -b x; git switch main\n"
         "git stash; git stash pop; npm test; cp README.md new.md; mv new.md x\n"

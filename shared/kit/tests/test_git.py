@@ -3,7 +3,15 @@ import subprocess
 
 import pytest
 
-from piplug.git import GitError, GitMissingError, commit_working_tree, looks_secret, repository_root, run_git
+from piplug.git import (
+    GitError,
+    GitMissingError,
+    commit_working_tree,
+    looks_secret,
+    read_status,
+    repository_root,
+    run_git,
+)
 
 
 def git(folder, *arguments):
@@ -19,6 +27,26 @@ def repository(tmp_path):
     git(folder, "add", "a")
     git(folder, "commit", "-qm", "first")
     return folder
+
+
+def test_the_status_is_the_same_whatever_the_user_has_configured(repository):
+    for setting in "status.showUntrackedFiles no", "status.showStash true", "status.branch true":
+        git(repository, "config", *setting.split())
+    (repository / "a").write_text("stashed\n")
+    git(repository, "stash", "-q")
+    blob = git(repository, "rev-parse", "HEAD:a")
+    git(repository, "mv", "a", "b c")
+    (repository / "new").mkdir()
+    for name in "new/one\ntwo", ".gitignore", "b c", "x.log":
+        (repository / name).write_text("*.log\n.gitignore\n")
+    found = asyncio.run(read_status(repository / "new"))
+    assert [tuple(vars(it).values()) for it in found] == [
+        ("a", "tracked", True, False, blob),
+        ("b c", "tracked", True, True, ""),
+        ("new/one\ntwo", "untracked", False, True, ""),
+    ]
+    (log,) = asyncio.run(read_status(repository, "*.log", ignored=True))
+    assert (log.name, log.kind) == ("x.log", "ignored")
 
 
 def test_variables_of_another_repository_do_not_mislead_it(repository, tmp_path, monkeypatch):

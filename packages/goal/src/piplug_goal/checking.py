@@ -57,16 +57,13 @@ def read_verdict(reply: str) -> Verdict | None:
 
 async def work_state(pi: Session, failure: str, calls: object) -> str:
     """A digest of the files and of how the check fails. Outside a repository, `calls` stand for the files."""
-    from piplug.git import GitError, repository_root, run_git
+    from piplug.git import GitError, read_status, repository_root, run_git
 
     files = calls
     with suppress(GitError):
         if root := await repository_root(pi.cwd):
-            status = await run_git(
-                root, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"
-            )
+            paths = sorted({root / it.name for it in await read_status(root)})
             head = await run_git(root, "rev-parse", "--verify", "--quiet", "HEAD^{tree}", ok=(0, 1))
-            paths = [root / entry[3:] for entry in status.fields]
             files = head.text, await asyncio.to_thread(lambda: [(it, _content(it)) for it in paths])
     return hashlib.sha256(ascii([files, _VARYING.sub("", failure)]).encode()).hexdigest()[:16]
 

@@ -4,13 +4,13 @@ import asyncio
 import hashlib
 import os
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self, TypeVar
 
-from piplug.git import GitError, GitMissingError, GitOutput, run_git
+from piplug.git import GitError, GitMissingError, GitOutput, StatusEntry, read_status, run_git
 from piplug_guard.shell.calls import UnclearError, is_literal
 from piplug_guard.shell.git import Command
 
@@ -21,6 +21,7 @@ _NOTHING = GitOutput(128, b"", "")
 # `git diff` would otherwise write the index.
 _CONFIG = {"diff.autoRefreshIndex": "false", "log.showSignature": "false"}
 _COMMIT = "--format=%H%x00%P%x00%at%x00%ct%x00%s"
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Repository:
     is_absent: bool = False
     """Whether a question has shown that there is no repository, or no git."""
     _answers: dict[tuple[object, ...], GitOutput] = field(default_factory=dict)
+    _statuses: dict[tuple[str, ...], list[StatusEntry] | None] = field(default_factory=dict)
 
     @classmethod
     def of(cls, git: Command, deadline: Deadline) -> Self:
@@ -84,21 +86,24 @@ class Repository:
         return cls(next((it for it in (git.cwd, *git.cwd.parents) if it.is_dir()), git.cwd), deadline, env)
 
     def run(self, *arguments: str, input: str | None = None, ok: Sequence[int] = (0,)) -> GitOutput:
+        if (key := (*arguments, input)) not in self._answers:
+            data = None if input is None else input.encode()
+            question = partial(run_git, input=data, ok=ok, config=_CONFIG)
+            self._answers[key] = self._ask(question, arguments) or _NOTHING
+        return self._answers[key]
+
+    def _ask(self, question: Callable[..., Coroutine[Any, Any, T]], arguments: Sequence[str]) -> T | None:
         if not is_literal(*arguments):
             raise UnclearError("the commit or files that it acts on are known only when it runs")
-        if (key := (*arguments, input)) not in self._answers:
-            env = {**self.env, "GIT_NO_LAZY_FETCH": "1"}
-            data, left = None if input is None else input.encode(), self.deadline.left()
-            try:
-                self._answers[key] = asyncio.run(
-                    run_git(self.cwd, *arguments, input=data, ok=ok, config=_CONFIG, env=env, timeout=left)
-                )
-            except GitError as error:
-                absent = "not a git repository" in str(error) or "must be run in a work tree" in str(error)
-                if not (absent or isinstance(error, GitMissingError)):
-                    raise UnclearError(f"git could not say what would be lost ({error})") from error
-                self._answers[key], self.is_absent = _NOTHING, True
-        return self._answers[key]
+        env = {**self.env, "GIT_NO_LAZY_FETCH": "1"}
+        try:
+            return asyncio.run(question(self.cwd, *arguments, env=env, timeout=self.deadline.left()))
+        except GitError as error:
+            absent = "not a git repository" in str(error) or "must be run in a work tree" in str(error)
+            if not (absent or isinstance(error, GitMissingError)):
+                raise UnclearError(f"git could not say what would be lost ({error})") from error
+        self.is_absent = True
+        return None
 
     @cached_property
     def root(self) -> Path:
@@ -112,26 +117,17 @@ class Repository:
 
     @property
     def works(self) -> bool:
-        return self._status() is not _NOTHING
+        return self._status() is not None
 
-    def _status(self, *paths: str) -> GitOutput:
-        options = ("--untracked-files=all", "--ignored=matching", "--ignore-submodules=none", "--no-renames")
-        return self.run("status", "--porcelain=v2", "-z", *options, "--", *paths)
+    def _status(self, *paths: str) -> list[StatusEntry] | None:
+        if paths not in self._statuses:
+            self._statuses[paths] = self._ask(partial(read_status, ignored=True), paths)
+        return self._statuses[paths]
 
     def changes(self, *paths: str) -> list[Change]:
         """An ignored folder and a nested repository are one change each."""
-        found = []
-        for line in self._status(*paths).fields:
-            if line[0] in "?!":
-                found.append(Change(self.root / line[2:], "untracked" if line[0] == "?" else "ignored"))
-            elif line[0] in "1u":
-                parts = line.split(" ", 8 if line[0] == "1" else 10)
-                staged, unstaged = (letter != "." for letter in parts[1])
-                base = parts[6 if line[0] == "1" else 8]
-                found.append(
-                    Change(self.root / parts[-1], "tracked", staged, unstaged, base * any(base.strip("0")))
-                )
-        return found
+        listed = self._status(*paths) or []
+        return [Change(self.root / it.name, it.kind, it.staged, it.unstaged, it.base) for it in listed]
 
     def unwatched(self, *paths: str) -> list[Change]:
         """Files whose changes git has been told not to report, as with `--skip-worktree`."""

@@ -11,6 +11,7 @@ from piplug.git._scanning import SnapshotLimitError
 from piplug.git._secret_files import looks_secret
 from piplug.git._snapshot_store import erase_snapshots, trim_snapshots
 from piplug.git._snapshots import Snapshot, Snapshots
+from piplug.git._status import StatusEntry, read_status
 from piplug.git._user_worktrees import Contents, UserWorktree
 from piplug.git._worktrees import ChangedFile, ConflictError, Opened, Worktree
 
@@ -30,6 +31,7 @@ __all__ = [
     "SnapshotLimitError",
     "Snapshots",
     "Span",
+    "StatusEntry",
     "UserWorktree",
     "Worktree",
     "WorktreeBusyError",
@@ -41,6 +43,7 @@ __all__ = [
     "looks_secret",
     "plan_apply",
     "read_state",
+    "read_status",
     "repository_root",
     "run_git",
     "trim_snapshots",
