@@ -2,15 +2,18 @@ import itertools
 import json
 import os
 import stat
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from piplug import PluginError
 from piplug.testing import lived_in
-from piplug_sessions import indexing
+from piplug_sessions import extracting, indexing
 from piplug_sessions.index import DamagedError, index_file
 from piplug_sessions.indexing import update, update_if_small
 from piplug_sessions.places import Places
@@ -116,6 +119,67 @@ def test_only_what_was_appended_is_read(store):
     assert update_if_small(store.places, len(second))
     (found,) = store.search("second")
     assert (found.title, found.turns, matches_in(found, "second", 1, 80)[0].turn) == ("Lamps", 2, 2)
+
+
+def test_a_long_file_is_read_in_parts_and_an_interrupted_build_goes_on(store, monkeypatch):
+    monkeypatch.setattr(extracting, "PART_BYTES", 500)
+    monkeypatch.setattr(indexing, "_COMMIT_BYTES", 1)
+    store.write("one", *(it for n in range(1, 21) for it in (user(f"ask{n}"), reply("ok"))))
+
+    def interrupt(percent):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        update(store.places, interrupt)
+    assert [len(Search(it).run(store.places)) for it in ("ask1", "ask20")] == [1, 0]
+    for number in range(1, 21):
+        (found,) = store.search(f"ask{number}")
+        assert (found.turns, matches_in(found, f"ask{number}", 1, 80)[0].turn) == (20, number)
+    assert store.usage().total.cost == 20
+
+
+INDEXER = """
+from piplug_sessions import indexing
+indexing.PARALLEL_BYTES = 0
+indexing._cores = lambda: 2
+"""
+
+
+def indexer(store, change=""):
+    command = [sys.executable, "-c", f"{INDEXER}{change}\nindexing.main()", store.places.agent_dir]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+
+
+def test_several_processes_build_the_same_index_as_one(store):
+    store.write("long", *(it for n in range(45) for it in (user(f"ask{n}"), reply(" " * 200_000))))
+    for number in range(30):
+        store.write(f"short{number}", user(f"getLamp ask{number}"), reply("ok"))
+    (store.folder / "other.jsonl").write_bytes(lines(user("lamp")))
+
+    def seen():
+        searches = [Search(it).run(store.places) for it in ("", "lamp", "ask7", "ask44")]
+        return searches, make_report(None, store.places)
+
+    with indexer(store) as process:
+        assert process.wait() == 0
+    parallel = seen()
+    index_file(store.places).unlink()
+    update(store.places)
+    assert parallel == seen()
+    assert [len(it) for it in parallel[0]] == [31, 30, 2, 1]
+
+
+@pytest.mark.parametrize("ending", ["its host is gone", "it is killed"])
+def test_no_process_outlasts_the_indexer(store, ending):
+    store.write("one", user("lamp"))
+    hang = "indexing._store = lambda *_: (print(flush=True), __import__('threading').Event().wait())"
+    with indexer(store, hang) as process:
+        process.stdout.readline()
+        assert psutil.Process(process.pid).children()
+        assert not update_if_small(store.places, 1 << 20)
+        process.kill() if ending == "it is killed" else process.stdin.close()
+        assert process.stdout.read() == b""  # which ends when the readers, who share it, are gone too
+    assert store.ids("lamp") == ["one"]
 
 
 def test_a_rewritten_file_is_read_again(store):

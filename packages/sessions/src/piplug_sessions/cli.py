@@ -81,7 +81,7 @@ def _run(options: argparse.Namespace, places: Places) -> Output:
         if sys.stderr.isatty():
             print(f"Indexing, {percent}%", end="\r", file=sys.stderr, flush=True)
 
-    update(places, progress)
+    update(places, progress, parallel=True)
     if sys.stderr.isatty():
         print(" " * 16, end="\r", file=sys.stderr, flush=True)
     output: Output = options.action(options, places)

@@ -82,7 +82,7 @@ class Updater:
             process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-E", "-m", "piplug_sessions.indexing"),
                 *(places.agent_dir, *places.others),
-                stdin=asyncio.subprocess.DEVNULL,
+                stdin=asyncio.subprocess.PIPE,  # it ends when this is closed, even if Pi is killed
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.STDOUT,
             )

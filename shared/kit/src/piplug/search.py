@@ -27,6 +27,8 @@ STEMMING_TOKENIZER = f"porter {TOKENIZER}"
 _MOST_TERMS = 64
 _LONGEST_QUERY = 20_000
 _LONGEST_WORD = 200
+_LONGEST_IDENTIFIER = 80
+_REMEMBERED_WORDS = 100_000
 # Scripts whose words have no spaces around them. Each character is a token, and a word is a phrase.
 _UNSPACED = "\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\uf900-\ufaff\U00020000-\U0003134f"
 _UNSPACED_RUN = re.compile(f"([{_UNSPACED}]+)")
@@ -44,7 +46,7 @@ def searchable(text: str) -> str:
     if not text.isascii():
         text = "\n".join([it if it.isascii() else _spaced(it) for it in text.split("\n")])
     words = dict.fromkeys(filterfalse(bytes.islower, text.encode().translate(_ONLY_WORDS).split()))
-    return " ".join([text, *filter(None, map(_parts, words))])
+    return " ".join([text, *filter(None, map(_PARTS.__getitem__, words))])
 
 
 def query_terms(
@@ -107,10 +109,20 @@ def _spaced(line: str) -> str:
     return _UNSPACED_RUN.sub(lambda run: f" {' '.join(run[0])} ", _normal(line))
 
 
-@lru_cache(maxsize=50_000)
-def _parts(word: bytes) -> str:
-    parts, count = _HUMP.subn(" ", word.decode()) if len(word) < 80 else ("", 0)
-    return parts if count else ""
+class _Parts(dict[bytes, str]):
+    """The parts of each word, or nothing if it has only one. A hit costs a third of `lru_cache`'s."""
+
+    def __missing__(self, word: bytes) -> str:
+        if len(word) >= _LONGEST_IDENTIFIER:
+            return ""
+        if len(self) > _REMEMBERED_WORDS:
+            self.clear()
+        parts, count = _HUMP.subn(" ", word.decode())
+        self[word] = parts = parts if count else ""
+        return parts
+
+
+_PARTS = _Parts()
 
 
 def _phrases(text: str, loose: bool) -> list[tuple[str, ...]]:
