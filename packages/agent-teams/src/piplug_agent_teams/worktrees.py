@@ -22,7 +22,10 @@ _NOT_FOUND = "exited with code 127"
 
 
 def worktree_of(tree: Tree) -> Worktree:
-    return Worktree(Path(tree.repository), tree.branch)
+    """It may have been made inside a user's worktree that is gone. Its branch is then in the checkout."""
+    source = Path(tree.repository)
+    checkouts = (it for it in (source, *source.parents) if (it / ".git").exists())
+    return Worktree(next(checkouts, source), tree.branch)
 
 
 def branch_prefix(name: str) -> str:
