@@ -46,7 +46,7 @@ async def is_ours(pi: Session, call: ToolCall) -> bool:
 
 
 async def enforce(pi: Session, on: bool) -> None:
-    for part in run_starts, policy, pinned_rules:
+    for part in prompted, run_starts, policy, pinned_rules:
         await part.switch(pi, on)
     await pi.ui.status("plan mode" if on else None)
     await switched.announce(pi, Switched(on=on))
@@ -249,9 +249,14 @@ async def implementing(pi: Session, event: Input) -> None:
         await approved.announce(pi, Approved(title=title_of(text), text=text))
 
 
+@plugin.hook(enabled=False, wait=True)
+async def prompted(pi: Session, event: Input) -> None:
+    """A run that a job or a worker's report starts is no prompt, and leaves the review open."""
+    reviews.close(pi)
+
+
 @plugin.hook(enabled=False)
 async def run_starts(pi: Session, event: BeforeAgentStart) -> PrepareRun | None:
-    reviews.close(pi)
     await switch.follow_branch(pi)
     if not switch.get(pi).on:
         return None

@@ -72,6 +72,7 @@ class Review:
     async def _run(self, pi: Session, plan: Plan) -> None:
         heading = _HEADING
         while verdict := await _ask(pi, heading, plan.text, await self._changes(pi, plan)):
+            await pi.wait_until_idle()  # a job or a worker may have woken the model meanwhile
             shown, plan, heading = plan, await self.plan(pi), _HEADING
             match verdict:
                 case Verdict.HERE | Verdict.FRESH if plan.text != shown.text:
