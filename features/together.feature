@@ -61,3 +61,50 @@ Feature: All plugins together
     When I send "hello"
     And I ask a side question with "/btw:btw"
     Then our side question is answered, and no command reached the model
+
+  Scenario: What is queued behind a goal waits until the goal is met
+    Given only the plugin "goal,continue,watchdog"
+    And Pi is running
+    And the model is in the middle of answering "first"
+    And the model will fail a round, ask "Which lamp?", meet a spent quota, and light the lamp
+    When I send "/queue /goal light the lamp --until 'cat lamp.txt'"
+    And I send "/queue commit it"
+    And the model finishes
+    Then the queue shows "after your answer · next: commit it"
+    When I answer "the red one", and retry once the quota is waited for
+    Then the model was prompted with "first, light, [goal], the, commit"
+
+  Scenario: Nothing takes the model past a goal's limit
+    Given only the plugin "goal,continue,todo"
+    And Pi is open in a terminal
+    When a goal of one round fails, with an item open and a prompt queued
+    Then the screen shows "held: /queue resume"
+    And the screen shows "Goal paused"
+    And the model gets no request until I write
+
+  Scenario Outline: A goal follows the model into a worktree
+    Given only the plugin "goal,continue,worktree,undo"
+    When the model enters a worktree to meet a goal, <how>
+    Then the goal is met there after one round, and my checkout is as it was
+
+    Examples:
+      | how           |
+      | over RPC      |
+      | in print mode |
+
+  Scenario: A plan's review outlasts a job's end, and the queue waits for the verdict
+    Given only the plugin "plan-mode,jobs,continue"
+    And Pi is running with "--plan"
+    When the model starts a server and submits a plan, with "then this" queued
+    Then the queue shows "after your answer · next: then this"
+    When the job ends and wakes the model
+    And I approve the plan
+    Then the plan is implemented before "then this" is sent
+
+  Scenario: What I made in a worktree comes home: a memory, a worker's branch, and a turn to undo
+    Given only the plugin "worktree,undo,memory,agent-teams"
+    And I work in a worktree, where I save a memory and a worker leaves changes unapplied
+    When I leave the worktree and apply it
+    And I send "/agent-teams apply ada"
+    Then my checkout has the work of both, and the model still knows the memory
+    And two undos leave my checkout as it was

@@ -1,6 +1,8 @@
 import base64
 import json
 import re
+import threading
+import time
 from contextlib import ExitStack
 from itertools import pairwise
 
@@ -9,7 +11,7 @@ import pytest
 from peers import JAVASCRIPT_SET, add_peers
 from pytest_bdd import given, parsers, scenarios, then, when
 
-from piplug.testing import Call, Reply
+from piplug.testing import Call, Fail, Reply
 from piplug_kagi.tour import tour as kagi_tour
 from piplug_keyboard.tour import tour as keyboard_tour
 
@@ -272,3 +274,178 @@ def name_image(rpc, cast, name):
 def unseen(pi, cast):
     assert not any(message.images for request in pi.model.requests for message in request.messages)
     assert "Private." in cast.requests["WORKER"][0].messages[0].text
+
+
+# Who makes the model go on
+
+LIGHT = Call("write", path="lamp.txt", content="lit")
+SPENT = Fail(400, "You have hit your usage limit. Try again in 2 hours.")
+
+
+def prompts(pi):
+    return [it.text for it in pi.model.requests[-1].messages if it.role == "user"]
+
+
+@given(parsers.parse('the model will fail a round, ask "{question}", meet a spent quota, and light the lamp'))
+def goal_script(pi, question):
+    pi.model.script("Done.", question, SPENT, LIGHT, "Lit.")
+
+
+@then(parsers.parse('the queue shows "{text}"'))
+def queue_shows(rpc, text):
+    rpc.wait_until(lambda: text in str(rpc.widgets))
+
+
+@when(parsers.parse('I answer "{text}", and retry once the quota is waited for'))
+def answer_and_retry(rpc, text):
+    rpc.wait_settled()
+    rpc.prompt(text, wait=False)
+    rpc.wait_until(lambda: "Quota spent" in str(rpc.widgets))
+    rpc.prompt("/watchdog retry")
+
+
+@then(parsers.parse('the model was prompted with "{words}"'))
+def prompted_with(pi, rpc, words):
+    rpc.wait_until(lambda: prompts(pi)[-1].startswith(words.split(", ")[-1]))
+    assert [it.split()[0] for it in prompts(pi)] == words.split(", ")
+    assert sum("goal · met" in it for it in rpc.notices) == 1
+
+
+@when("a goal of one round fails, with an item open and a prompt queued")
+def one_round(pi, terminal):
+    queued = threading.Event()
+    pi.model.script(Call("todo", add=["Light it"]), Reply("Done.", hold=queued))
+    terminal.submit("/goal light the lamp --until 'cat lamp.txt' --rounds 1")
+    terminal.wait_for("Done.")
+    terminal.submit("/queue commit it")
+    terminal.wait_for("next: commit it")
+    queued.set()
+
+
+@then("the model gets no request until I write")
+def left_alone(pi, terminal):
+    terminal.submit("and now?")
+    assert "and now?" in [it.text for it in pi.model.wait_for_requests(3)[2].messages]
+
+
+def test_a_goal_counts_no_time_in_a_dialog_or_waiting_for_a_quota(pi):
+    pi.only("goal", "watchdog", "ask-user")
+    question = {"question": "Which lamp?", "header": "Lamp", "options": ["Red", "Green"]}
+    pi.model.script(Call("ask_user", questions=[question]), SPENT, LIGHT, "Lit.")
+    rpc = pi.rpc()
+    began = time.monotonic()
+    rpc.prompt("/goal light the lamp --until 'cat lamp.txt'", wait=False)
+
+    def stand_still():
+        rpc.prompt("/goal")  # Python has now heard all that came before
+        start = time.monotonic()
+        time.sleep(0.5)  # the time that must not count
+        return time.monotonic() - start
+
+    dialog = rpc.dialog()
+    waited = stand_still()
+    dialog.answer(dialog.options[0])
+    rpc.wait_until(lambda: "Quota spent" in str(rpc.widgets))
+    waited += stand_still()
+    rpc.prompt("/watchdog retry")
+    rpc.wait_until(lambda: any("goal · met" in it for it in rpc.notices))
+    worked = time.monotonic() - began - waited
+    entries = map(json.loads, rpc.session_file.read_text().splitlines())
+    *_, goal = (it["data"] for it in entries if it.get("customType") == "goal.goal")
+    assert 0 < goal["used"]["minutes"] * 60 <= worked
+
+
+@when(parsers.parse("the model enters a worktree to meet a goal, {how}"))
+def goal_moves(pi, scene, how):
+    scene.repository = pi.lived_in()
+    scene.status = scene.repository.git("status", "--porcelain")
+    pi.model.script(Call("worktree", action="enter", name="lamp"), LIGHT, "Lit.")
+    goal = "/goal light the lamp --until 'cat lamp.txt'"
+    if how == "over RPC":
+        rpc = pi.rpc()
+        rpc.prompt(goal, wait=False)
+        scene.said = rpc.wait_until(lambda: "".join(it for it in rpc.notices if "after round" in it))
+    else:
+        printed = pi.run("-p", goal)
+        assert printed.returncode == 0, printed.stderr
+        scene.said = printed.stderr
+
+
+@then("the goal is met there after one round, and my checkout is as it was")
+def met_there(pi, scene):
+    assert "goal · met after round 1" in scene.said
+    assert (pi.project / ".pi/worktrees/worktree-lamp/lamp.txt").exists()
+    assert scene.repository.git("status", "--porcelain") == scene.status
+
+
+@when(parsers.parse('the model starts a server and submits a plan, with "{text}" queued'))
+def plans_with_job(pi, rpc, scene, text):
+    queued = threading.Event()
+    server = Call(
+        "job", action="start", command="echo up; until test -e down; do sleep 0.1; done", ready="up"
+    )
+    pi.model.script(server, Reply(calls=[Call("plan_write", markdown="# Light it")], hold=queued))
+    rpc.prompt("plan it", wait=False)
+    pi.model.wait_for_requests(2)
+    rpc.prompt(f"/queue {text}")
+    queued.set()
+    scene.review = rpc.dialog()
+
+
+@when("the job ends and wakes the model")
+def job_ends(pi):
+    (pi.project / "down").touch()
+    pi.model.wait_for_requests(3)
+
+
+@when("I approve the plan")
+def approve(scene):
+    scene.review.answer("Implement here")
+
+
+@then(parsers.parse('the plan is implemented before "{text}" is sent'))
+def implemented_first(pi, rpc, text):
+    rpc.wait_until(lambda: text in prompts(pi))
+    said = prompts(pi)
+    assert any("# Light it" in it for it in said[: said.index(text)])
+    assert len(pi.model.requests) == 5
+
+
+@given(
+    "I work in a worktree, where I save a memory and a worker leaves changes unapplied", target_fixture="rpc"
+)
+def work_in_worktree(pi, cast, scene):
+    scene.repository = pi.lived_in()
+    scene.status = scene.repository.git("status", "--porcelain")
+    rpc = pi.rpc("--worktree", "lamp")
+    cast.give("LEAD", Call("bash", command="echo lit > lamp.txt"))
+    delegate(cast, "ada", "WORKER", worktree=True)
+    cast.give("WORKER", Call("write", path="lens.txt", content="clean"), "Polished.")
+    rpc.prompt("/remember The lamp burns rapeseed oil")
+    rpc.prompt("LEAD")
+    wait_for_report(rpc, cast, "Polished.")
+    return rpc
+
+
+@when("I leave the worktree and apply it")
+def leave_worktree(rpc):
+    rpc.prompt("/worktree exit apply", wait=False)
+    rpc.wait_until(lambda: "The worktree is removed" in json.dumps(rpc.events))
+    rpc.wait_settled()
+
+
+@then("my checkout has the work of both, and the model still knows the memory")
+def came_home(pi, rpc):
+    assert [(pi.project / it).exists() for it in ("lamp.txt", "lens.txt")] == [True, True], rpc.notices
+    rpc.send("new_session")
+    rpc.prompt("What does the lamp burn?")
+    assert b"rapeseed" in pi.model.requests[-1].raw
+
+
+@then("two undos leave my checkout as it was")
+def undone(rpc, scene):
+    for _ in range(2):
+        rpc.prompt("/undo", wait=False)
+        rpc.dialog().answer(True)
+        rpc.wait_settled()
+    assert scene.repository.git("status", "--porcelain") == scene.status

@@ -7,10 +7,10 @@ from piplug_continue.queue import Prompt, Queue
 _LONGEST = 200
 
 
-def widget(queue: Queue, *, held: bool) -> View | None:
+def widget(queue: Queue, *, held: bool, asked: bool) -> View | None:
     if not queue.prompts:
         return None
-    state = ("held: /queue resume · ", "warning") if held else ("", "")
+    state = ("held: /queue resume · ", "warning") if held else ("after your answer · " * asked, "muted")
     next_up = one_line(queue.prompts[0].text)[:_LONGEST]
     return Styled(
         ("Queue ", "accent"), (f"{len(queue.prompts)} · ", "muted"), state, f"next: {next_up}", wrap=False

@@ -13,13 +13,16 @@ from piplug.events import (
     SessionShutdown,
     SessionStart,
     SessionTree,
+    TurnEnd,
     TurnStart,
+    UiPromptEnd,
+    UiPromptStart,
 )
 from piplug.messages import AssistantMessage
 from piplug.readonly import ReadOnly
 from piplug_goal import checking, prompts, views
 from piplug_goal.arguments import OPTIONS, read_goal
-from piplug_goal.goals import Goal, Verdict
+from piplug_goal.goals import Goal, Stopped, Verdict
 from piplug_goal.settings import GoalSettings
 
 _LOOK_BACK = 100
@@ -30,6 +33,8 @@ class Runtime:
     goal: Goal | None = None
     clock: float | None = None
     """Since when the agent has worked without that being counted. None while it waits for the user."""
+    stalled: float | None = None
+    """Since when a run has stood still, for a dialog or after a failed request. That time is not counted."""
     cost: float = 0
     """The session's, when it was last counted."""
     round_start: str | None = None
@@ -42,6 +47,7 @@ settings = plugin.settings(GoalSettings)
 goals = plugin.entries(Goal, "goal")
 verdict_card = plugin.card(views.draw_verdict, "verdict")
 failure = plugin.message(views.draw_verdict, "failure")
+stopped = plugin.topic(Stopped)
 runtime = plugin.state(Runtime)
 policy = ReadOnly(plugin, reason=prompts.READ_ONLY)
 
@@ -110,6 +116,7 @@ async def end(pi: Session, ended: Goal) -> None:
     await store(pi, await counted(pi, ended))
     runtime.get(pi).clock = None
     if ended.status == "paused":
+        await stopped.announce(pi, Stopped(status="paused"))
         text = f"The goal is paused, because {ended.reason.rstrip('.')}. {views.GO_ON}"
         await (pi.ui.notify(text, "warning") if pi.has_ui else pi.fail(text))
     if ended.status != "met":
@@ -121,7 +128,14 @@ async def end(pi: Session, ended: Goal) -> None:
 
 async def start_counting(pi: Session) -> None:
     now = runtime.get(pi)
-    now.clock, now.cost = time.monotonic(), (await pi.totals()).cost
+    now.clock, now.stalled, now.cost = time.monotonic(), None, (await pi.totals()).cost
+
+
+def stall(pi: Session, is_stalled: bool) -> None:
+    now = runtime.get(pi)
+    if now.clock is not None and now.stalled is not None:
+        now.clock += time.monotonic() - now.stalled
+    now.stalled = time.monotonic() if is_stalled else None
 
 
 async def counted(pi: Session, before: Goal) -> Goal:
@@ -129,7 +143,8 @@ async def counted(pi: Session, before: Goal) -> Goal:
     now = runtime.get(pi)
     if (clock := now.clock) is None:
         return before
-    return before.having_spent((time.monotonic() - clock) / 60, (await pi.totals()).cost - now.cost)
+    minutes = ((now.stalled or time.monotonic()) - clock) / 60
+    return before.having_spent(minutes, (await pi.totals()).cost - now.cost)
 
 
 async def store(pi: Session, new: Goal) -> None:
@@ -144,7 +159,7 @@ async def show(pi: Session, new: Goal | None) -> None:
         now.awaiting.cancel()
     await pi.ui.widget(views.widget(new) if new else None)
     await pinned.switch(pi, is_open)
-    for hook in run_started, turn_started, finishing, settled, quitting:
+    for hook in run_started, turn_started, turn_ended, asking, answered, finishing, settled, quitting:
         await hook.switch(pi, is_open)
 
 
@@ -161,9 +176,27 @@ async def run_started(pi: Session, event: AgentStart) -> None:
 @plugin.hook(enabled=False, wait=True)
 async def turn_started(pi: Session, event: TurnStart) -> None:
     """A model that never ends its turn must meet the limits too."""
+    stall(pi, False)
     if reason := (await counted(pi, current(pi))).limit_reached():
         await end(pi, current(pi).being("paused", reason))
         await pi.abort()
+
+
+@plugin.hook(enabled=False)
+async def turn_ended(pi: Session, event: TurnEnd) -> None:
+    """The next request may be hours away, if a quota is waited for."""
+    if event.outcome == "error":
+        stall(pi, True)
+
+
+@plugin.hook(enabled=False)
+async def asking(pi: Session, event: UiPromptStart) -> None:
+    stall(pi, True)
+
+
+@plugin.hook(enabled=False)
+async def answered(pi: Session, event: UiPromptEnd) -> None:
+    stall(pi, False)
 
 
 @plugin.hook(enabled=False, timeout=None)
@@ -186,6 +219,8 @@ async def settled(pi: Session, event: AgentSettled) -> None:
         await end(pi, now.being("paused", "the run was stopped"))
     elif last and last[0].stop_reason == "error":
         await end(pi, now.being("paused", "a request to the model failed"))
+    elif now.status == "active" and last and last[0].stop_reason == "toolUse":
+        await end_for_answer(pi, now)  # a tool has ended the run, as for a move into a worktree
     elif now.status == "active":
         await pi.ui.widget(views.widget(now, "waiting for background work"))
         runtime.get(pi).awaiting = pi.start_task(check_after_background(pi))
@@ -248,6 +283,7 @@ async def judge(pi: Session, now: Goal, last_reply: str) -> Verdict:
 async def end_for_answer(pi: Session, now: Goal) -> None:
     await store(pi, await counted(pi, now.being("waiting")))
     runtime.get(pi).clock = None
+    await stopped.announce(pi, Stopped(status="waiting"))
 
 
 async def last_replies(pi: Session, count: int, after: str | None = None) -> list[AssistantMessage]:
@@ -263,7 +299,7 @@ async def quitting(pi: Session, event: SessionShutdown) -> None:
     now = current(pi)
     if runtime.get(pi).clock is not None:
         await goals.append(pi, await counted(pi, now))
-    if not pi.has_ui:
+    if not pi.has_ui and event.reason == "quit":  # a move or a reload takes the goal along
         why = "The model asked a question" if now.status == "waiting" else "Pi ended first"
         await pi.fail(f"The goal is not met. {why}; `pi --continue` goes on.")
 

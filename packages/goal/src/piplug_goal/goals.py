@@ -61,6 +61,12 @@ class Goal(BaseModel, frozen=True):
         return goal.being("paused", reason) if reason else goal.being("active")
 
 
+class Stopped(BaseModel):
+    """Announced when work on a goal stops short of it, so that no other plugin makes the model go on."""
+
+    status: Literal["paused", "waiting"]
+
+
 class Verdict(BaseModel):
     version: Literal[1] = 1
     met: bool

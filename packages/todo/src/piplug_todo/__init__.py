@@ -112,6 +112,12 @@ async def settled(pi: Session, event: AgentSettled) -> None:
         await claim_turn(pi)
 
 
+@plugin.listener("goal.stopped")
+async def goal_stopped(pi: Session, goal: object) -> None:
+    """A reminder would take the model past the goal's limits."""
+    await claim_turn(pi)
+
+
 async def claim_turn(pi: Session) -> bool:
     """True only once for each message of the user's."""
     turn = "".join(entry.id for entry in await pi.history(last=1, roles=["user"]))

@@ -1,6 +1,6 @@
 // Starting runs that can be awaited, and editing the context. The extension API offers neither.
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type AgentFor, agentFor, awaitsReply } from "./internals.ts";
+import { type AgentFor, agentFor, awaitsReply, works } from "./internals.ts";
 
 /** Reports the failure of a run, and keeps print mode waiting for it. */
 export interface Tracker {
@@ -45,7 +45,12 @@ export class Conversation {
     forget(agentFor(this.ctx, "forgetting"), ids);
   }
 
-  waitForIdle(): Promise<void> {
+  /** Also until Pi has told every extension that a run has settled, and has done what it put off meanwhile. */
+  async waitForIdle(): Promise<void> {
+    const agent = works("resuming", this.ctx) ? agentFor(this.ctx, "resuming") : undefined;
+    if (agent?._isEmittingAgentSettled) {
+      await new Promise<void>((resolve) => agent._deferredSettledActions.push(async () => resolve()));
+    }
     return agentFor(this.ctx, "sending").waitForIdle();
   }
 
