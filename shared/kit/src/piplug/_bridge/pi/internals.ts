@@ -281,6 +281,7 @@ const TAPS = Symbol.for("piplug.taps");
 const HOLD = Symbol.for("piplug.hold");
 const UNSENT = Symbol.for("piplug.unsent");
 const ENDING = Symbol.for("piplug.ending");
+const DISPOSAL = Symbol.for("piplug.disposal");
 const ATTACHED = Symbol.for("piplug.attached");
 
 /** A system prompt that a hook puts in place of Pi's is in no transcript, and a fork has to repeat it. */
@@ -404,18 +405,27 @@ export function awaitsReply(messages: readonly Message[]): boolean {
   return last !== undefined && (last.role !== "assistant" || last.content.some((part) => part.type === "toolCall"));
 }
 
+/** Raised just before the session is disposed of. */
+function disposal(session: Pick<AgentSession, "dispose">): AbortSignal {
+  if (!(DISPOSAL in session)) {
+    const [{ dispose }, disposing] = [session, new AbortController()];
+    Reflect.set(session, DISPOSAL, disposing.signal);
+    session.dispose = () => {
+      disposing.abort();
+      dispose.call(session);
+    };
+  }
+  return Reflect.get(session, DISPOSAL);
+}
+
 /** Providers refuse a request that ends in a reply. One that an extension adds itself is a prefill, and stays. */
 export function endRequestsWithUser(session: AgentFor<"requests">): void {
-  const { agent, dispose } = session;
+  const { agent } = session;
   const transform = agent.transformContext;
-  let closed = false;
-  session.dispose = () => {
-    closed = true;
-    dispose.call(session);
-  };
+  const closed = disposal(session);
   agent.transformContext = async (messages, signal) => {
     // Pi still starts a run that was on its way. It no longer stores the prompt, and would send all but that.
-    if (closed) throw new Error("The session has ended.");
+    if (closed.aborted) throw new Error("The session has ended.");
     const sent = (await transform?.(messages, signal)) ?? messages;
     const reply = awaitsReply(sent) ? undefined : sent.findLast(isSent);
     if (!reply || !messages.some((it) => it.role === "assistant" && it.timestamp === reply.timestamp)) return sent;
@@ -423,15 +433,18 @@ export function endRequestsWithUser(session: AgentFor<"requests">): void {
   };
 }
 
+/** Stands between the user and Pi: it calls `send` to let the prompt through. */
+type Typed = (text: string, send: () => Prompted) => Prompted;
+type Prompted = ReturnType<AgentSession["prompt"]>;
+
 /** Pi gives what is typed right after /new to the session that is ending. It goes to the next one's editor. */
-function returnLatePrompts(session: AgentFor<"returning">, { ui }: ExtensionContext): void {
+function returnLatePrompts(session: AgentFor<"returning">, { ui }: ExtensionContext): Typed {
   const unsent: string[] = Reflect.get(globalThis, UNSENT) ?? [];
   Reflect.set(globalThis, UNSENT, unsent);
   if (unsent.length) {
     ui.setEditorText([...unsent.splice(0), ui.getEditorText()].filter(Boolean).join("\n\n"));
     ui.notify("The last session was ending, so your prompt was not sent. It is back in the editor.", "warning");
   }
-  const { prompt, dispose } = session;
   let onItsWay: string | undefined;
   const delivered = () => {
     if (!(ENDING in session)) onItsWay = undefined;
@@ -442,31 +455,30 @@ function returnLatePrompts(session: AgentFor<"returning">, { ui }: ExtensionCont
   const run = agent.prompt;
   const isLate = () => ENDING in session && onItsWay !== undefined;
   agent.prompt = async (...args: unknown[]) => (isLate() ? undefined : Reflect.apply(run, agent, args));
-  session.dispose = () => {
-    if (onItsWay) unsent.unshift(onItsWay);
-    dispose.call(session);
-  };
-  session.prompt = (text, options) => {
-    if (options?.source === "extension") return prompt.call(session, text, options);
+  disposal(session).addEventListener("abort", () => onItsWay && unsent.unshift(onItsWay));
+  return (text, send) => {
     if (ENDING in session) return Promise.resolve(void unsent.push(text));
     // A command may itself be what ends the session.
-    if (text.startsWith("/")) return prompt.call(session, text, options);
+    if (text.startsWith("/")) return send();
     onItsWay = text;
-    return prompt.call(session, text, options).finally(delivered);
+    return send().finally(delivered);
   };
 }
 
 export const markEnding = (ctx: ExtensionContext) =>
   void Reflect.set(taps.sessions.get(ctx.sessionManager) ?? {}, ENDING, true);
 
-/** Pi runs a command as soon as it is prompted with one, and drops the prompt's images. */
-function rememberImages(session: AgentFor<"attachments">): void {
+/** Pi runs a command as soon as it is prompted with one, and drops the prompt's images, so they are kept here. */
+function wrapPrompt(session: AgentFor<"attachments">, typed?: Typed): void {
   const { prompt } = session;
   session.prompt = (text, options) => {
-    Reflect.set(session, ATTACHED, options?.images ?? []);
-    const prompted = prompt.call(session, text, options);
-    Reflect.set(session, ATTACHED, []);
-    return prompted;
+    const send = () => {
+      Reflect.set(session, ATTACHED, options?.images ?? []);
+      const prompted = prompt.call(session, text, options);
+      Reflect.set(session, ATTACHED, []);
+      return prompted;
+    };
+    return typed && options?.source !== "extension" ? typed(text, send) : send();
   };
 }
 
@@ -475,18 +487,13 @@ export const attachedImages = (ctx: ExtensionContext): ai.ImageContent[] =>
   Reflect.get(taps.sessions.get(ctx.sessionManager) ?? {}, ATTACHED) ?? [];
 
 /** Print mode prints and exits as soon as its own prompt returns. */
-function letPromptsBeHeld(session: AgentFor<"holding">): void {
-  const { prompt } = session;
-  session.prompt = async (text, options) => {
-    const result = await prompt.call(session, text, options);
-    // A session that a plugin moves to meanwhile may hold the prompt in its turn.
-    for (let held: (() => Promise<void>) | undefined; options?.source !== "extension"; await held?.()) {
-      if (held === Reflect.get(globalThis, HOLD)) break;
-      held = Reflect.get(globalThis, HOLD);
-    }
-    return result;
-  };
-}
+const holdPrompt: Typed = async (_, send) => {
+  const result = await send();
+  // A session that a plugin moves to meanwhile may hold the prompt in its turn.
+  for (let held: (() => Promise<void>) | undefined; held !== Reflect.get(globalThis, HOLD); await held?.())
+    held = Reflect.get(globalThis, HOLD);
+  return result;
+};
 
 /** With no user, a prompt returns only once `until` has. It holds across a move to a new session. */
 export const holdPrompts = (until: () => Promise<void>) => void Reflect.set(globalThis, HOLD, until);
@@ -524,7 +531,7 @@ export function watchSession(ctx: ExtensionContext): void {
   if (works("requests", ctx)) endRequestsWithUser(session);
   if (works("following", ctx)) announceRequests(session, () => session.extensionRunner);
   if (works("repeats", ctx)) announceRepeats(session, () => session.extensionRunner);
-  if (works("attachments", ctx)) rememberImages(session);
-  if (ctx.mode === "tui" && works("returning", ctx)) returnLatePrompts(session, ctx);
-  if (!ctx.hasUI && works("holding", ctx)) letPromptsBeHeld(session);
+  const returning = ctx.mode === "tui" && works("returning", ctx) ? returnLatePrompts(session, ctx) : undefined;
+  const holding = !ctx.hasUI && works("holding", ctx) ? holdPrompt : undefined;
+  if (works("attachments", ctx)) wrapPrompt(session, returning ?? holding);
 }
