@@ -177,7 +177,10 @@ async def bash_began(pi: Session, event: ToolExecutionStart) -> None:
             finally:
                 pi.start_task(pi.ui.widget(None, key="hint"))
 
-    if pi.mode == "tui" and not pi.is_child:
+    if pi.mode != "tui":  # no hint is shown, so later calls need not come here
+        await bash_began.switch(pi, False)
+        await bash_ended.switch(pi, False)
+    elif not pi.is_child:
         opened.get(pi).hints[event.tool_call_id] = pi.start_task(hint())
 
 
