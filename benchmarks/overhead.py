@@ -72,7 +72,12 @@ def idle_host(verdicts: Verdicts, what: str, plugins: list[str] | None, *, termi
         if plugins:
             home.only(*plugins)
         pi = home.terminal() if terminal else home.rpc()
-        pi.submit("hi") if isinstance(pi, Terminal) else pi.prompt("hi")
+        home.model.script("Good day.")
+        if isinstance(pi, Terminal):
+            pi.submit("hi")
+            pi.wait_for("Good day.")
+        else:
+            pi.prompt("hi")
         time.sleep(2)
         (host,) = psutil.Process(pi.pid).children()
         woken = sum(host.num_ctx_switches())

@@ -1,5 +1,6 @@
 """What the plugins add to whole runs: 50 tool calls and a long stream, on a new and on a 20 MB session."""
 
+import argparse
 import gc
 import json
 import subprocess
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from measuring import EMPTY_EXTENSION, FIRST_EIGHT, Verdicts, interleave, repeated_session
 
@@ -123,31 +125,50 @@ def contender(name: str, megabytes: int) -> Iterator[tuple[PiHome, str]]:
         yield home, repeated_session(home, megabytes * 50)
 
 
-def compare(
-    verdicts: Verdicts, what: str, timer: Timer, replies: Replies, *, megabytes: int = 0, rounds: int
-) -> None:
-    names = [ALONE, DECLARED, EIGHT, EVERY] if timer is over_rpc and not megabytes else [ALONE, EIGHT, EVERY]
+class Run(NamedTuple):
+    what: str
+    timer: Timer
+    replies: Replies
+    rounds: int
+    megabytes: int = 0
+    others: Sequence[str] = (EIGHT, EVERY)
+
+
+THOUGHTFUL = [Reply("Next.", calls=[call], delay=0.1) for call in EVERYDAY]
+RUNS = {
+    "paced": Run("RPC, 50 everyday calls at 100 ms a reply", over_rpc, THOUGHTFUL, 5, others=[EVERY]),
+    "trivial": Run("RPC, 50 trivial calls", over_rpc, TRIVIAL, 51, others=[DECLARED, EIGHT, EVERY]),
+    "everyday": Run("RPC, 50 everyday calls", over_rpc, EVERYDAY, 51, others=[DECLARED, EIGHT, EVERY]),
+    "everyday-long": Run("RPC, 50 everyday calls", over_rpc, EVERYDAY, 7, megabytes=20),
+    "stream": Run("RPC, 100,000 tokens", over_rpc, stream(100_000), 11),
+    "stream-long": Run("RPC, 100,000 tokens", over_rpc, stream(100_000), 11, megabytes=20),
+    "terminal": Run("terminal, 50 everyday calls", in_terminal, EVERYDAY, 15),
+    "terminal-stream": Run("terminal, 10,000 tokens", in_terminal, stream(10_000), 15),
+    "print-reply": Run("print, no call", printed, [], 15),
+    "print": Run("print, 50 everyday calls", printed, EVERYDAY, 11),
+}
+
+
+def compare(verdicts: Verdicts, run: Run) -> None:
     with ExitStack() as stack:
-        homes = {name: stack.enter_context(contender(name, megabytes)) for name in names}
-        took = interleave({name: partial(sample, timer, *homes[name], replies) for name in names}, rounds, 1)
-    verdicts.show(f"{what}, {megabytes} MB, Pi alone", alone := took.pop(ALONE), "ms")
+        homes = {name: stack.enter_context(contender(name, run.megabytes)) for name in (ALONE, *run.others)}
+        cases = {name: partial(sample, run.timer, *it, run.replies) for name, it in homes.items()}
+        took = interleave(cases, run.rounds, 1)
+    verdicts.show(f"{run.what}, {run.megabytes} MB, Pi alone", alone := took.pop(ALONE), "ms")
     for name, median in took.items():
         verdicts.show(f"  with {name}", median / alone, "×", None if name == DECLARED else 1.05)
 
 
 def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", nargs="*", metavar="RUN", help=f"some of: {', '.join(RUNS)}")
+    parser.add_argument("--rounds", type=int)
+    chosen = parser.parse_args()
+    if unknown := set(chosen.runs) - set(RUNS):
+        parser.error(f"There is no run called {min(unknown)}. There are: {', '.join(RUNS)}.")
     verdicts = Verdicts()
-    compare(verdicts, "RPC, 50 trivial calls", over_rpc, TRIVIAL, rounds=51)
-    compare(verdicts, "RPC, 50 everyday calls", over_rpc, EVERYDAY, rounds=51)
-    compare(verdicts, "RPC, 50 everyday calls", over_rpc, EVERYDAY, megabytes=20, rounds=7)
-    thoughtful = [Reply("Next.", calls=[call], delay=0.1) for call in EVERYDAY]
-    compare(verdicts, "RPC, the same at 100 ms a reply", over_rpc, thoughtful, rounds=3)
-    for megabytes in 0, 20:
-        compare(verdicts, "RPC, 100,000 tokens", over_rpc, stream(100_000), megabytes=megabytes, rounds=11)
-    compare(verdicts, "terminal, 50 everyday calls", in_terminal, EVERYDAY, rounds=15)
-    compare(verdicts, "terminal, 10,000 tokens", in_terminal, stream(10_000), rounds=15)
-    compare(verdicts, "print, no call", printed, [], rounds=15)
-    compare(verdicts, "print, 50 everyday calls", printed, EVERYDAY, rounds=11)
+    for run in (RUNS[name] for name in chosen.runs or RUNS):
+        compare(verdicts, run._replace(rounds=chosen.rounds or run.rounds))
     return verdicts.exit_code
 
 

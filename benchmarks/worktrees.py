@@ -12,6 +12,7 @@ from measuring import Verdicts
 from piplug.testing import Answer, Call, PiHome, Repository, Request, Rpc
 
 ROUNDS = 3
+Round = Callable[[PiHome, Rpc, str], dict[str, float]]
 
 
 def milliseconds(action: Callable[[], object]) -> float:
@@ -57,30 +58,27 @@ def one_worker(home: PiHome, rpc: Rpc, name: str) -> dict[str, float]:
     return times
 
 
-def measure(verdicts: Verdicts, files: int) -> None:
-    with PiHome() as home:
-        home.only("agent-teams")
-        repository = home.lived_in()
-        repository.write({f"many/{it // 100}/{it}.py": f"VALUE = {it}\n" * 40 for it in range(files)})
-        repository.git("add", "many")
-        repository.git("commit", "--quiet", "--message", "Add many files", "--", "many")
-        rpc, samples = home.rpc(), defaultdict[str, list[float]](list)
-        for number in range(ROUNDS):
-            for what, taken in one_worker(home, rpc, f"w{number}").items():
-                samples[what].append(taken)
-            samples["git worktree add and remove, alone"].append(
-                milliseconds(partial(with_git_alone, repository))
-            )
-    for what, taken_each in samples.items():
-        verdicts.show(f"{files:,} files: {what}", statistics.median(taken_each), "ms")
-
-
-def main() -> int:
+def measure(plugin: str, one_round: Round) -> int:
+    """Print the medians of `one_round`, and of git alone, for each number of files on the command line."""
     verdicts = Verdicts()
     for files in map(int, sys.argv[1:] or ["1200", "12000"]):
-        measure(verdicts, files)
+        with PiHome() as home:
+            home.only(plugin)
+            repository = home.lived_in()
+            repository.write({f"many/{it // 100}/{it}.py": f"VALUE = {it}\n" * 40 for it in range(files)})
+            repository.git("add", "many")
+            repository.git("commit", "--quiet", "--message", "Add many files", "--", "many")
+            rpc, samples = home.rpc(), defaultdict[str, list[float]](list)
+            rpc.prompt(f"/{plugin}")  # waits for Python to start
+            for number in range(ROUNDS):
+                for what, taken in one_round(home, rpc, f"w{number}").items():
+                    samples[what].append(taken)
+                alone = partial(with_git_alone, repository)
+                samples["git worktree add and remove, alone"].append(milliseconds(alone))
+        for what, taken_each in samples.items():
+            verdicts.show(f"{files:,} files: {what}", statistics.median(taken_each), "ms")
     return verdicts.exit_code
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(measure("agent-teams", one_worker))
