@@ -92,3 +92,21 @@ def test_a_long_question_scrolls_and_fits_any_width(pi):
     terminal.resize(80, 24)
     terminal.press("enter")
     assert result(pi).endswith("Chose: 選択 9")
+
+
+@pytest.mark.posix
+def test_an_answer_of_ones_own_keeps_the_digits_that_begin_it(pi):
+    pi.only("ask-user")
+    questions = [
+        {"question": f"Question {n}?", "options": ["Few", "Some", "Many"], "multiple": n == 3}
+        for n in range(1, 5)
+    ]
+    pi.model.script(Call("ask_user", questions=questions), "Thank you.")
+    terminal = pi.terminal(columns=80, rows=24)
+    terminal.submit("go")
+    terminal.wait_for("Question 1?")
+    for typed in "2 retries", "15", "3 of each", "2 ", "":
+        terminal.type(typed)
+        terminal.press("enter")
+    answers = [line.strip() for line in result(pi).splitlines() if line.startswith(" ")]
+    assert answers == ["Wrote: 2 retries", "Wrote: 15", "Wrote: 3 of each", "Chose: Some"]

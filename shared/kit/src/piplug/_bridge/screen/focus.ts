@@ -15,7 +15,7 @@ export const RESERVED_ROWS = 7;
 /** After a dialog appears, keys are still the component's for less than anyone needs to read it... */
 const REACTION_TIME = 250;
 /** ...and for as long as the user goes on typing with no pause of this length. */
-const TYPING_PAUSE = 700;
+export const TYPING_PAUSE = 700;
 
 export abstract class Focused implements Component {
   readonly capturesViewportInput = true;

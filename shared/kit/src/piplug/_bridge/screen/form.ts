@@ -3,7 +3,7 @@ import { keyHint, rawKeyHint } from "@earendil-works/pi-coding-agent";
 import { getKeybindings, Input, type KeyId, matchesKey } from "@earendil-works/pi-tui";
 import type { FormAnswer, FormQuestion } from "../protocol.gen.ts";
 import { clip, fit, indent, plain } from "./drawing.ts";
-import { Focused, RESERVED_ROWS, sideBySide } from "./focus.ts";
+import { Focused, RESERVED_ROWS, sideBySide, TYPING_PAUSE } from "./focus.ts";
 import { describeKey } from "./keys.ts";
 
 interface Tab extends FormQuestion {
@@ -31,6 +31,8 @@ export class Form extends Focused {
   private page = 1;
   /** Whether to scroll to the cursor. A tab opens at its top, so that a long question can be read. */
   private following = false;
+  /** The digits and spaces that were just taken as keys, and the ticks before them. */
+  private lead?: { text: string; chosen: number[] };
 
   constructor(
     questions: FormQuestion[],
@@ -76,14 +78,16 @@ export class Form extends Focused {
     const steps = Number(bindings.matches(data, "tui.select.down")) - Number(bindings.matches(data, "tui.select.up"));
     const across = way("shift+tab", "tab") || (this.input?.getValue() ? 0 : way("left", "right"));
     const pages = way("pageUp", "pageDown");
-    const { tab } = this;
+    const { tab, lead } = this;
+    const quick = performance.now() - this.typedAt < TYPING_PAUSE;
     this.typedAt = performance.now();
+    this.lead = undefined;
     if (bindings.matches(data, "tui.select.cancel")) this.done(undefined);
     else if (across) this.open(this.current + across);
     else if (pages || (steps && !tab)) this.scrollBy(steps + pages * this.page);
     else if (bindings.matches(data, "tui.select.confirm")) this.confirm();
     else if (tab && steps) this.moveTo(tab, tab.cursor + steps);
-    else if (tab) this.type(tab, data);
+    else if (tab) this.type(tab, data, lead, quick);
     this.tui?.requestRender();
   }
 
@@ -92,14 +96,24 @@ export class Form extends Focused {
   }
 
   /** A digit only moves the cursor or ticks: it may be the start of a free answer, and must not send one. */
-  private type(tab: Tab, data: string): void {
+  private type(tab: Tab, data: string, lead: Form["lead"], quick: boolean): void {
     const text = describeKey(data)?.text ?? "";
     const numbered = /^[1-9]$/.test(text) && Number(text) <= tab.options.length;
-    if (!this.input && (numbered || text === " ")) {
+    // With single choice, two digits in a row are a number, unless a pause shows a change of mind.
+    const number = numbered && lead && quick && !tab.multiple;
+    if (!this.input && !number && (numbered || text === " ")) {
+      const before = numbered && !tab.multiple ? undefined : lead;
+      if (numbered || before)
+        this.lead = { text: (before?.text ?? "") + text, chosen: before?.chosen ?? [...tab.chosen] };
       this.moveTo(tab, numbered ? Number(text) - 1 : tab.cursor);
       if (tab.multiple && !tab.chosen.delete(tab.cursor)) tab.chosen.add(tab.cursor);
     } else if (this.input || text) {
       this.moveTo(tab, tab.options.length);
+      // Text may follow ticks, but nobody ticks an option and unticks it with a space.
+      if (text && lead && (!tab.multiple || lead.text.endsWith(" "))) {
+        tab.chosen = new Set(lead.chosen);
+        tab.input.handleInput(`\x1b[200~${lead.text}\x1b[201~`);
+      }
       tab.input.handleInput(data);
       if (text && !tab.multiple) tab.chosen.clear();
     }
