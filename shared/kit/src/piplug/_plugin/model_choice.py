@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from piplug._base.errors import PluginError
+from piplug._base.handlers import invoke
 from piplug._base.models import Model, resolve_model
 from piplug._base.threads import methods_wait_in_def
 from piplug._plugin.commands import Command
@@ -76,7 +77,10 @@ class ModelChoice:
         @command.subcommand
         async def model(pi: Session, args: str) -> None:
             """Choose the model: provider/model, or default."""
-            if await self.choose(pi, args) and then:
+            first, *others = args.split() or [""]
+            if others and "/" not in first and command._takes_args:  # a sentence that begins with "model"
+                await invoke(command._action, pi, f"model {args}")
+            elif await self.choose(pi, args) and then:
                 await then(pi)
 
         @model.completer
