@@ -169,3 +169,19 @@ def test_what_is_no_source(written, tmp_path):
 def test_the_address_of_a_page_on_github(tmp_path):
     source = Source.parse("https://github.com/owner/repo/blob/main/skills/pdf/SKILL.md", tmp_path)
     assert source == Source(location="https://github.com/owner/repo", ref="main", subfolder="skills/pdf")
+
+
+def test_a_folder_in_the_home_is_shown_as_it_is_typed(tmp_path, monkeypatch):
+    for variable in "HOME", "USERPROFILE":
+        monkeypatch.setenv(variable, str(tmp_path))
+    (tmp_path / "mine").mkdir()
+    assert str(Source.parse("~/mine", tmp_path)).replace("\\", "/") == "~/mine"
+
+
+def test_a_pinned_skill_can_reach_the_rest_of_its_collection(folder, store):
+    folder.write({"common/notes.md": "Shared."})
+    install(store, folder.path)
+    store.choose(store.skills().values(), "pinned")
+    original = store.skills()["lens"].file.parent
+    assert f"in {original}:" in (store.folder.parent / "skills/piplug-pinned/lens/SKILL.md").read_text()
+    assert (original / "../common/notes.md").read_text() == "Shared."

@@ -71,8 +71,9 @@ class Source(BaseModel, frozen=True):
         return bool(_URL.match(self.location) or self.ref or is_bare or (folder / ".git").exists())
 
     def __str__(self) -> str:
+        folder, home = Path(self.location), Path.home()
         return (
-            self.location
+            (str("~" / folder.relative_to(home)) if folder.is_relative_to(home) else self.location)
             + (f"#{self.ref}" if self.ref else "")
             + (f" ({self.subfolder})" if self.subfolder else "")
         )

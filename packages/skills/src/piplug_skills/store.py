@@ -22,6 +22,10 @@ from piplug_skills.sources import Fetched, Source
 Use = Literal["on", "pinned", "off"]
 _RECORD = "collection.json"
 _SECONDS_FOR_ANOTHER_PI = 60
+_ORIGINAL = (
+    "\nThis is a copy. Read this skill's files and run its scripts in {}: its relative paths start there.\n"
+)
+"""A skill may use files elsewhere in its collection, which its copy lacks."""
 
 
 class Collection(BaseModel):
@@ -169,7 +173,8 @@ class Store:
             if it.use == "pinned" and it.file.is_file():
                 copy = shutil.copytree(it.file.parent, draft / it.name)
                 (copy / it.file.name).unlink()
-                (copy / "SKILL.md").write_text(skill_files.for_pi(it.name, it.read()), encoding="utf-8")
+                text = skill_files.for_pi(it.name, it.read()) + _ORIGINAL.format(it.file.parent)
+                (copy / "SKILL.md").write_text(text, encoding="utf-8")
         shutil.rmtree(self._pinned, ignore_errors=True)
         if draft.exists():
             draft.rename(self._pinned)
