@@ -117,9 +117,11 @@ async def show(pi: Session) -> None:
         )
     elif pi.mode != "tui":
         await pi.ui.notify("\n".join(f"{name}: {text}" for name, text in summaries.items()))
-    elif chosen := await views.choose_worktree(pi, summaries):
+    elif chosen := await views.choose_worktree(
+        pi, summaries, name_of(place.inside) if place.inside else None
+    ):
         name, action = chosen
-        await worktree.run(pi, f"{action} {name}")
+        await worktree.run(pi, action if action == "exit" else f"{action} {name}")
 
 
 async def wait_for_the_model(pi: Session) -> None:

@@ -22,7 +22,7 @@ def entered(folder: Path, checkout: Path, left_behind: int, lacking: Sequence[st
         lines.append("It starts from HEAD, without the checkout's uncommitted changes.")
     if lacking:
         lines.append(f"Files that git does not track were not copied: {some(lacking)}.")
-    return " ".join(lines)
+    return " ".join([*lines, "/worktree exit leads back."])
 
 
 def left(folder: Path) -> str:

@@ -82,11 +82,10 @@ async def confirm_removal(pi: Session, name: str, contents: Contents) -> bool:
     )
 
 
-async def choose_worktree(pi: Session, summaries: dict[str, str]) -> tuple[str, str] | None:
+async def choose_worktree(pi: Session, summaries: dict[str, str], here: str | None) -> tuple[str, str] | None:
     """A name, and what to do with that worktree."""
     if not (name := await pi.ui.menu("Worktrees", [Choice(it, it, text) for it, text in summaries.items()])):
         return None
-    action = await pi.ui.menu(
-        name, {"Enter": "enter", "Apply": "apply", "Remove": "remove"}, body=summaries[name]
-    )
+    first = {"Leave": "exit"} if name == here else {"Enter": "enter"}
+    action = await pi.ui.menu(name, {**first, "Apply": "apply", "Remove": "remove"}, body=summaries[name])
     return (name, action) if action else None
