@@ -28,6 +28,8 @@ def strip(facts, **options):
         ("context", {"totals": {"contextWindow": 1000, "contextTokens": 1500}}, "█████ 150%/1k"),
         ("context", {}, ""),
         ("cost", {"totals": {"cost": 12.345}, "subscription": True}, "$12.35 sub"),
+        ("context", {"totals": {"contextWindow": 1000, "contextTokens": 5}}, "░░░░░ 0.5%/1k"),
+        ("context", {"totals": {"contextWindow": 10000, "contextTokens": 996}}, "░░░░░ 10%/10k"),
         ("cache", {"totals": {"cacheRead": 5, "lastReply": {"usage": USAGE}}}, "cache 80%"),
         ("cache", {"totals": {"lastReply": {"usage": USAGE}}}, ""),
         ("speed", {"totals": {"lastReply": {"usage": USAGE, "durationMs": 4000}}}, "75 tok/s"),

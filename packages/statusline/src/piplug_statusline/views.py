@@ -72,7 +72,7 @@ def _gauge(tokens: int | None, window: int) -> Styled:
     share = (tokens or 0) / window
     colour = "error" if share > 0.9 else "warning" if share > 0.7 else "success"
     full = min(round(share * GAUGE_CELLS), GAUGE_CELLS)
-    figure = "?" if tokens is None else f"{share:.0%}"
+    figure = "?" if tokens is None else f"{share:.{1 if 0 < share < 0.0995 else 0}%}"
     return Styled(
         ("█" * full, colour),
         ("░" * (GAUGE_CELLS - full), "dim"),
