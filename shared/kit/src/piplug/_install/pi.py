@@ -57,7 +57,7 @@ def provision(name: str, packages: list[str], title: str) -> tuple[Path, Path]:
     except ModuleNotFoundError as error:
         raise PluginError(
             f"Installing {title} needs {error.name}, which comes with piplug's `testing` extra. "
-            "Install piplug[testing]."
+            'Install the kit again as "./shared/kit[testing]", from a clone.'
         ) from error
     return install(cache_dir() / name, packages, title), cache_dir() / name / "node_modules"
 
