@@ -230,7 +230,9 @@ export class Panel extends Focused {
     const room = (this.tui?.terminal.rows ?? 24) - 2 - below.length;
     const { shown, place } = this.window(this.body.render(inner), room);
     const title = theme.fg("accent", theme.bold(` ${this.settings.title} `));
-    return [this.rule(width, title, place), ...indent(shown, width), this.rule(width), ...below];
+    // A shorter one would hide the end of the transcript, and cut through whatever comes before that.
+    const blank = Array<string>(Math.max(0, room - shown.length)).fill("");
+    return [this.rule(width, title, place), ...indent([...shown, ...blank], width), this.rule(width), ...below];
   }
 
   /** The part of the body that is scrolled into view. */
