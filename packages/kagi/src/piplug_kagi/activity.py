@@ -23,6 +23,8 @@ class _Pending:
     arguments: Arguments
     since: float = field(default_factory=time.monotonic)
     running: bool = False
+    has_row: bool = True
+    """A script's calls have no row in the transcript until they end."""
 
 
 class Activity:
@@ -33,8 +35,9 @@ class Activity:
     async def start(self, pi: Session, event: ToolExecutionStart) -> None:
         arguments = event.args if isinstance(event.args, dict) else {}
         # The call may have begun to run before this hook hears of it.
-        self._pending.get(pi).setdefault(event.tool_call_id, _Pending(event.tool_name, arguments))
-        await pi.ui.widget(views.widget(self._calls(pi)))
+        pending = self._pending.get(pi).setdefault(event.tool_call_id, _Pending(event.tool_name, arguments))
+        pending.has_row = not event.parent_tool_call_id
+        await self._show(pi)
 
     @contextmanager
     def running(self, pi: Session, tool: str, arguments: Arguments) -> Iterator[None]:
@@ -52,14 +55,18 @@ class Activity:
         pending = self._pending.get(pi).pop(event.tool_call_id, None) or _Pending(event.tool_name, {})
         if event.parent_tool_call_id and pi.mode == "tui":
             await self._card.show(pi, _record(pending, event))
-        await pi.ui.widget(views.widget(self._calls(pi)))
+        await self._show(pi)
 
     def outgoing(self, pi: Session) -> dict[str | None, Outgoing]:
         """By id, the calls that Pi has begun. Behind a sequential tool, or in a script, more may follow."""
         return {id: (pending.tool, pending.arguments) for id, pending in self._pending.get(pi).items()}
 
-    def _calls(self, pi: Session) -> list[Outgoing]:
-        return [*self.outgoing(pi).values()]
+    async def _show(self, pi: Session) -> None:
+        rows_show = pi.mode == "tui" and not pi.child
+        calls = [
+            (it.tool, it.arguments) for it in self._pending.get(pi).values() if not (rows_show and it.has_row)
+        ]
+        await pi.ui.widget(views.widget(calls), shorter=[views.brief_widget(calls)])
 
 
 def _record(pending: _Pending, event: ToolExecutionEnd) -> Call:

@@ -42,6 +42,11 @@ def widget(calls: Sequence[tuple[str, Arguments]]) -> View | None:
     return lines or None
 
 
+def brief_widget(calls: Sequence[tuple[str, Arguments]]) -> View:
+    subjects = ", ".join(subject for _, arguments in calls for subject in _subjects(arguments))
+    return Styled(("Kagi ", "accent"), (subjects, "muted"), wrap=False)
+
+
 def outgoing(calls: Sequence[tuple[str, Arguments]]) -> View:
     """All that the calls would send."""
     return [

@@ -140,7 +140,9 @@ async def show(pi: Session, recap: Recap | None) -> None:
     if recap is None:
         await pi.ui.widget(None)
         return
-    await pi.ui.widget(views.draw_recap(recap.text, current=await writer.is_current(pi, recap)))
+    current = await writer.is_current(pi, recap)
+    first_line = views.draw_recap(recap.text, current=current, wrap=False)
+    await pi.ui.widget(views.draw_recap(recap.text, current=current), shorter=[first_line])
 
 
 async def write_when_due(pi: Session, earlier: asyncio.Task[None] | None) -> None:

@@ -3,8 +3,8 @@
 from piplug.views import Styled
 
 
-def draw_recap(text: str, *, current: bool) -> Styled:
-    return Styled(("✦ Recap: " if current else "✦ Earlier recap: ", "accent"), (text, "muted"))
+def draw_recap(text: str, *, current: bool, wrap: bool = True) -> Styled:
+    return Styled(("✦ Recap: " if current else "✦ Earlier recap: ", "accent"), (text, "muted"), wrap=wrap)
 
 
 def draw_writing() -> Styled:

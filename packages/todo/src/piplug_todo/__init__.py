@@ -66,7 +66,8 @@ async def update(pi: Session, change: Callable[[Todos], Todos]) -> Todos:
 
 
 async def show(pi: Session, now: Todos) -> None:
-    await pi.ui.widget(views.widget(now))
+    forms = views.widget(now) if now.unfinished else []
+    await pi.ui.widget(forms[0] if forms else None, shorter=forms[1:])
     await pinned.switch(pi, bool(now.items))
     for hook in finishing, settled:
         await hook.switch(pi, pi.mode == "tui" and bool(now.unfinished))

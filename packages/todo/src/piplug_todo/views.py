@@ -9,19 +9,28 @@ _LOOKS = {"open": ("○", "dim", "text"), "started": ("◐", "accent", "bold"), 
 
 
 def line(item: Item, *, wrap: bool = True) -> Styled:
+    return Styled(*_parts(item), wrap=wrap)
+
+
+def _parts(item: Item) -> list[tuple[str, str]]:
     mark, colour, style = _LOOKS[item.status]
-    return Styled((f"{mark} ", colour), (f"#{item.id} ", "dim"), (item.text, style), wrap=wrap)
+    return [(f"{mark} ", colour), (f"#{item.id} ", "dim"), (item.text, style)]
 
 
-def widget(todos: Todos) -> View | None:
-    if not (left := todos.unfinished):
-        return None
+def widget(todos: Todos) -> list[View]:
+    """Its forms, from the longest to one line. The list must have an unfinished item."""
+    return [_with_items(todos, count) for count in range(min(len(todos.unfinished), _WIDGET_ITEMS), -1, -1)]
+
+
+def _with_items(todos: Todos, count: int) -> View:
+    left = sorted(todos.unfinished, key=lambda item: item.status != "started")
     filled = _BAR * (len(todos.items) - len(left)) // len(todos.items)
     bar = ("━" * filled, "success"), ("─" * (_BAR - filled), "dim")
-    shown = sorted(left, key=lambda item: item.status != "started")[:_WIDGET_ITEMS]
-    more = f" · {len(left) - len(shown)} more in /todos" if len(left) > len(shown) else ""
-    head = Styled(("Todo ", "accent"), *bar, (f" {todos.progress}{more}", "muted"), wrap=False)
-    return [head, *(line(item, wrap=False) for item in shown)]
+    head = ("Todo ", "accent"), *bar, (f" {todos.progress}", "muted")
+    if not count:
+        return Styled(*head, (" · ", "muted"), *_parts(left[0]), wrap=False)
+    more = f" · {len(left) - count} more in /todos" if len(left) > count else ""
+    return [Styled(*head, (more, "muted"), wrap=False), *(line(item, wrap=False) for item in left[:count])]
 
 
 def draw_call(run: ToolRun) -> Row:

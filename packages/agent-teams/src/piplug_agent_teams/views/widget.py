@@ -3,6 +3,7 @@
 import asyncio
 import time
 import zlib
+from collections import Counter
 
 from piplug.views import Styled, View, as_text
 from piplug_agent_teams.roster import Member, Worker
@@ -53,22 +54,38 @@ class Widget:
             await asyncio.sleep(_FRAME if pi.mode == "tui" else _RPC_FRAME)
             if self._team.console_open or not (busy := self._team.roster.busy()):
                 break
-            view = self._view(busy)
+            view, *shorter = self._forms(busy)
             if (text := as_text(view)) != shown:
                 shown = text
-                await pi.ui.widget(view)
+                await pi.ui.widget(view, shorter=shorter)
         if shown:
             await pi.ui.widget(None)
 
-    def _view(self, busy: list[Worker]) -> View:
-        limit = self._team.limit
+    def _forms(self, busy: list[Worker]) -> list[View]:
+        """From a row for each worker, the most urgent first, down to one line for all."""
         ordered = sorted(busy, key=lambda it: urgency(self._team, it))
         rows = [self._row(it) for it in ordered[:MAX_ROWS]]
-        if rest := ordered[MAX_ROWS:]:
-            queued = sum(limit.queued(it.handle) for it in rest)
-            text = f"  {len(rest)} more{f', {queued} queued' if queued else ''} · /agent-teams"
-            rows.append(Styled((text, "muted"), wrap=False))
-        return rows
+        queued = [self._team.limit.queued(it.handle) for it in ordered]
+
+        def first(count: int) -> View:
+            if not (rest := queued[count:]):
+                return rows
+            text = f"  {len(rest)} more{f', {sum(rest)} queued' if any(rest) else ''} · /agent-teams"
+            return [*rows[:count], Styled((text, "muted"), wrap=False)]
+
+        if len(ordered) == 1:
+            return [rows]
+        # A line that counts one worker is no shorter than that worker's row.
+        counts = [len(rows), *range(min(len(rows) - 1, len(ordered) - 2), 0, -1)]
+        return [*map(first, counts), self._summary(ordered)]
+
+    def _summary(self, ordered: list[Worker]) -> Styled:
+        states = Counter(plain_word(state_of(self._team, it)) for it in ordered)
+        counted = ", ".join(f"{count} {state}" for state, count in states.items())
+        cost = sum(it.member.cost for it in ordered)
+        return Styled(
+            ("Team ", "accent"), (counted, "muted"), (f" · ${cost:.3f} · /agent-teams", "dim"), wrap=False
+        )
 
     def _row(self, worker: Worker) -> Styled:
         state, now = state_of(self._team, worker), time.monotonic()

@@ -129,7 +129,7 @@ export interface Operations {
   toolsExpanded: { args: Record<never, never>; result: boolean; part: never };
   setToolsExpanded: { args: { expanded: boolean }; result: void; part: never };
   transformMarkdown: { args: { key: string; plugin: string; kinds: ("user" | "assistant" | "assistant-thinking" | "custom" | "summary" | "changelog")[] }; result: void; part: never };
-  widget: { args: { key: string; plugin: string; below: boolean; drawing?: Drawing; lines?: string[] }; result: void; part: never };
+  widget: { args: { key: string; plugin: string; below: boolean; drawings?: Drawing[]; lines?: string[] }; result: void; part: never };
   footer: { args: { key: string; plugin: string }; result: void; part: FooterFacts };
   drawFooter: { args: { key: string; drawing: Drawing }; result: void; part: never };
   askInPanel: { args: { key: string; plugin: string } & PanelSettings; result: PanelAction | null | undefined; part: never };

@@ -1,7 +1,7 @@
 """One plugin's way to the user's screen."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -42,15 +42,16 @@ class Display:
     async def notify(self, text: str, level: Level = "info") -> None:
         await self.connection.call(protocol.notify, text=self.signed(text), level=level)
 
-    async def widget(self, view: View | None, key: str, *, below: bool = False) -> None:
+    async def widget(
+        self, view: View | None, key: str, *, below: bool = False, shorter: Sequence[View] = ()
+    ) -> None:
         call, key, plugin = self.connection.call, self.own_key(key), self.plugin
         if view is None:
-            self.surfaces.remove(key)
+            self.surfaces.put_forms(key, [])
             await call(protocol.widget, key=key, plugin=plugin, below=below)
         elif self.in_terminal:
-            await call(
-                protocol.widget, key=key, plugin=plugin, below=below, drawing=self.surfaces.put(key, view)
-            )
+            drawings = self.surfaces.put_forms(key, [view, *shorter])
+            await call(protocol.widget, key=key, plugin=plugin, below=below, drawings=drawings)
         else:
             await call(protocol.widget, key=key, plugin=plugin, below=below, lines=as_text(view).split("\n"))
 

@@ -9,6 +9,7 @@ import { frameRequester, indent, Surface } from "./drawing.ts";
 import type { Focused } from "./focus.ts";
 import { Footer } from "./footer.ts";
 import { Panel } from "./panel.ts";
+import { type Forms, share, WIDGET_SHARE } from "./widgets.ts";
 
 interface Uses {
   ctx: ExtensionContext;
@@ -45,11 +46,12 @@ const floating = ({ anchor, width, minWidth, needsColumns, offset: [offsetX, off
 
 export class Screen {
   readonly footer: Footer;
-  private readonly widgets = new Map<string, { surface?: Surface; below: boolean }>();
+  private readonly widgets = new Map<string, { forms?: Forms; below: boolean }>();
   private readonly panes = new Map<string, Panel>();
   private readonly overlays = new Map<string, Overlay>();
   private readonly requestFrame: () => void;
   private theme!: Theme;
+  private awaited?: Promise<void>;
 
   constructor(private readonly uses: Uses) {
     this.footer = new Footer(uses.ctx.ui, uses.connection);
@@ -71,28 +73,42 @@ export class Screen {
     return new Surface(() => this.theme, redraw, this.requestFrame);
   }
 
-  widget({ key, plugin, below, drawing, lines }: Args<"widget">): void {
+  widget({ key, plugin, below, drawings, lines }: Args<"widget">): void {
     const { ui } = this.uses.ctx;
     const options = { placement: below ? "belowEditor" : "aboveEditor" } as const;
     const shown = this.widgets.get(key);
-    // Setting it again would move it below the other widgets.
-    if (drawing && shown?.surface && shown.below === below) return void shown.surface.set(drawing);
-    if (!drawing) {
+    if (!drawings) {
       if (lines || shown) ui.setWidget(key, lines, options);
       return void (lines ? this.widgets.set(key, { below }) : this.widgets.delete(key));
     }
-    const surface = this.surface(plugin, key);
-    surface.set(drawing);
-    this.widgets.set(key, { surface, below });
-    const render = (width: number) => indent(surface.render(Math.max(width - 2, 1)), width);
+    const forms = drawings.map((drawing, index) => {
+      const surface = shown?.forms?.[index] ?? this.surface(plugin, `${key}#${index}`);
+      surface.set(drawing);
+      return surface;
+    });
+    this.widgets.set(key, { forms, below });
+    // Setting it again would move it below the other widgets.
+    if (shown?.forms && shown.below === below) return;
+    const invalidate = () => {
+      for (const form of this.widgets.get(key)?.forms ?? []) form.invalidate();
+    };
     ui.setWidget(
       key,
-      (_tui, theme) => {
+      (tui, theme) => {
         this.theme = theme;
-        return { render, invalidate: () => surface.invalidate() };
+        return { render: (width) => this.widgetLines(key, width, tui.terminal.rows), invalidate };
       },
       options,
     );
+  }
+
+  private widgetLines(key: string, width: number, rows: number): string[] {
+    // What stands in the editor's place needs the rows more.
+    const crowded = this.panes.size > this.overlays.size || (this.uses.dialogs.asking && this.redrawAfterDialog());
+    const drawn = [...this.widgets].flatMap(([name, { forms }]) => (forms ? [{ name, forms }] : []));
+    const all = drawn.map(({ forms }) => forms);
+    const lines = share(all, Math.max(width - 2, 1), crowded ? 0 : rows * WIDGET_SHARE);
+    return indent(lines[drawn.findIndex(({ name }) => name === key)] ?? [], width);
   }
 
   askInPanel(settings: Args<"askInPanel">, cancelled: AbortSignal): Promise<PanelAction | undefined> {
@@ -151,6 +167,7 @@ export class Screen {
       onShown();
       this.panes.delete(settings.key);
       this.overlays.delete(settings.key);
+      this.requestFrame();
     });
   }
 
@@ -168,7 +185,9 @@ export class Screen {
 
   /** Pi may draw its first frame after a dialog before it tells of the dialog's end. */
   private redrawAfterDialog(): true {
-    this.uses.dialogs.answered.then(this.requestFrame);
+    const { answered } = this.uses.dialogs;
+    if (this.awaited !== answered) answered.then(this.requestFrame);
+    this.awaited = answered;
     return true;
   }
 

@@ -1,6 +1,6 @@
 """`pi.ui`. Notices, widgets, panes and overlays are here, and each other job has its own file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import get_args
 
 from piplug._base.errors import PluginError
@@ -25,9 +25,15 @@ class UI(Dialogs, Editor, Appearance, Terminal):
         """In print and JSON modes this goes to standard error."""
         await self._display.notify(text, level)
 
-    async def widget(self, view: View | None, *, key: str = "", below: bool = False) -> None:
-        """Keep a view above or below the editor; None removes it. Print and JSON modes have no widgets."""
-        await self._display.widget(view, key, below=below)
+    async def widget(
+        self, view: View | None, *, key: str = "", below: bool = False, shorter: Sequence[View] = ()
+    ) -> None:
+        """Keep a view above or below the editor; None removes it. Print and JSON modes have no widgets.
+
+        All widgets share a quarter of the terminal's rows. `shorter` gives forms of the view with ever fewer
+        lines, which take its place when they do not fit. The last is shown while a dialog or a pane is open.
+        """
+        await self._display.widget(view, key, below=below, shorter=shorter)
 
     def pane(
         self,
