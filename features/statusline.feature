@@ -8,7 +8,7 @@ Feature: statusline
     Given the project is a git repository on the branch "trunk"
     And an extension shows the status "checks pass"
     And Pi is open in a terminal
-    Then the footer matches "project · trunk · text · ░░░░░ \d+%/128k · checks pass"
+    Then the footer matches "project · trunk · text · ░░░░░ [\d.]+%/128k · checks pass"
     When I enter "/name Tidy up"
     And the model answers with 64000 tokens
     Then the footer matches "Tidy up · trunk · text · ███░░ 5\d%/128k · \$0.25\d · \S+ tok/s · checks pass"
