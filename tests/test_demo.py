@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
 
-from piplug._cli.demo import stage
+from piplug._cli.demo import BASICS, stage
 from piplug._install.cache import cache_dir
 from piplug.testing import Terminal
+from piplug_ask_user.tour import tour as asking_tour
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 
@@ -55,3 +56,14 @@ def test_a_second_pi_can_start_in_the_demos_home(pi):
             command, cwd=pi.project, env=pi.env, input="", capture_output=True, text=True, check=False
         )
     assert "I am a scripted model" in second.stdout, second.stderr
+
+
+def test_a_recalled_memory_hides_no_prompt_from_another_tour(pi):
+    pi.only("memory", "ask-user")
+    with stage(pi, [BASICS, asking_tour]):
+        rpc = pi.rpc()
+        rpc.prompt("hello")
+        rpc.prompt("/remember We paint the tower in May")
+        rpc.prompt("paint the tower", wait=False)
+        assert "Which colour" in rpc.dialog().title
+    assert pi.model.requests[-1].messages[-1].text.startswith("[Memory]")

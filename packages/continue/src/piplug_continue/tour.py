@@ -17,6 +17,7 @@ tour = Tour(
     {
         "/c finish the tests": "puts it in the editor, ending in Continue",
         "/ct update the docs": "a snippet from the settings",
+        "/queue count the words": "during a long story, waits until it is told",
         "continue": "after Escape, resumes with no new message",
     },
     _prepare,

@@ -4,6 +4,8 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from piplug._install.cache import cache_dir
@@ -27,9 +29,10 @@ def stage(home: PiHome, tours: Sequence[Tour]) -> Iterator[None]:
 
     def answer(request: Request) -> Answer:
         # The first tour is the kit's own, whose broad matches must not hide a feature's.
-        for tour in [*tours[1:], *tours[:1]]:
-            if tour.reply and (reply := tour.reply(request)) is not None:
-                return reply
+        for group in tours[1:], tours[:1]:
+            for asked, tour in product(_readings(request), group):
+                if tour.reply and (reply := tour.reply(asked)) is not None:
+                    return reply
         return f"I am a scripted model, and my script has no answer to that. Try one of these.\n\n{guide}"
 
     home.model.default = answer
@@ -38,6 +41,13 @@ def stage(home: PiHome, tours: Sequence[Tour]) -> Iterator[None]:
             if tour.prepare:
                 stack.enter_context(tour.prepare(home))
         yield
+
+
+def _readings(request: Request) -> list[Request]:
+    """A plugin may put a note after the prompt, as memory does. Other tours look for the prompt."""
+    *earlier, last = request.messages
+    is_note = last.role == "user" and last.text.startswith("[") and earlier and earlier[-1].role == "user"
+    return [request, *_readings(replace(request, messages=earlier))] if is_note else [request]
 
 
 def _steps(tours: Sequence[Tour]) -> str:
