@@ -8,7 +8,15 @@ from weakref import WeakKeyDictionary
 
 from piplug import Plugin, PluginError, Session
 from piplug.agents import Child, ReplyText, follow_replies
-from piplug.events import AddEntries, AgentBeforeSettle, AgentSettled, BeforeAgentStart, RepeatedCall
+from piplug.events import (
+    AddEntries,
+    AgentBeforeSettle,
+    AgentSettled,
+    BeforeAgentStart,
+    MessageEnd,
+    RepeatedCall,
+    ReplaceMessage,
+)
 from piplug.messages import AssistantMessage
 from piplug_watchdog import prompts, views
 from piplug_watchdog.loops import Loop, Watch
@@ -25,6 +33,8 @@ class Runtime:
     waits: int = 0
     """For a quota, in this run."""
     retry: asyncio.Event | None = None
+    untold: str = ""
+    """Why the run was stopped, until the user has been told."""
 
 
 plugin = Plugin("watchdog")
@@ -78,17 +88,43 @@ async def stop(pi: Session, loop: Loop) -> None:
         await pi.ui.notify(f"watchdog stopped it: it {loop.description}, after a correction.", "warning")
         await pi.add_message(prompts.child_stopped(pi.child.name, loop), display=False)
     else:
-        await pi.fail(
+        reason = (
             f"watchdog stopped the run: the model {loop.description}, after a correction. "
             "Tell it what to do differently, or try another model."
         )
+        if pi.mode == "tui":
+            runtime.get(pi).untold = reason
+            await explain.switch(pi, True)
+        else:
+            await pi.fail(reason)
     await pi.abort()
+
+
+@plugin.hook(enabled=False)
+async def explain(pi: Session, event: MessageEnd) -> ReplaceMessage | None:
+    """Put the reason in the place of Pi's "Operation aborted", for the reply that a stop prevents."""
+    now, reply = runtime.get(pi), event.message
+    if (
+        pi.child
+        or not now.untold
+        or not isinstance(reply, AssistantMessage)
+        or reply.stop_reason != "aborted"
+    ):
+        return None
+    # Pi takes an error without this word for a bug of its own, and asks for a report.
+    reason, now.untold = now.untold.replace("stopped", "aborted", 1), ""
+    return ReplaceMessage(reply.model_copy(update={"stop_reason": "error", "error_message": reason}))
 
 
 @plugin.hook
 async def settled(pi: Session, event: AgentSettled) -> None:
     now = runtime.get(pi)
     now.leader, now.waits = Watch(), 0
+    if pi.mode == "tui" and event.aborted:
+        reason, now.untold = now.untold, ""
+        await explain.switch(pi, False)
+        if reason:
+            await pi.fail(reason)
 
 
 # Quotas
