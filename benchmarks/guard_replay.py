@@ -66,7 +66,8 @@ def replay(session: Path, home: Path) -> tuple[list[str], list[float]]:
                 questions += [" ".join(it.reason for it in concerns)] * bool(concerns)
                 paths = list(written_by(found.calls))
             elif call["tool"] in ("edit", "write"):
-                write = Write(paths := [project / arguments["path"]])
+                paths = [project / arguments["path"]]
+                write = Write(paths, paths)
             else:
                 continue
             known.learn(write.begin(known))

@@ -160,7 +160,7 @@ def child_asks(pi, rpc, command):
     will_run(pi, command)
     asked = answer(rpc, f"/child {json.dumps({})}", "No")
     assert asked.startswith("[kid] Run this command?")
-    assert asked.endswith(f"outside the project.\n$ {command}")
+    assert asked.endswith(f"$ {command}\nIt deletes ~/photos, outside the project.")
 
 
 @when("I keep pressing Enter until the call is declined")
@@ -202,6 +202,25 @@ def test_ordinary_commands_add_no_git_to_the_one_survey_of_a_prompt(pi):
     rpc.prompt("go")
     assert [it.is_error for it in rpc.tool_results] == [False] * 5
     assert ["status" in it for it in log.read_text().splitlines()] == [True]
+
+
+@pytest.mark.posix
+def test_a_file_that_passes_as_the_models_is_copied_first_or_asks(pi):
+    pi.only("guard")
+    pi.lived_in()
+    rpc = pi.rpc()
+    runs(pi, rpc, "seq 2 | split -l 1")
+    store = pi.agent_dir / "guard/copies"
+    rpc.prompt("/guard check rm xaa")
+    assert not store.exists()
+    runs(pi, rpc, "rm xaa")
+    (copy,) = store.glob("*/xaa")
+    assert (copy.read_text(), (pi.project / "xaa").exists()) == ("1\n", False)
+    rpc.wait_until(lambda: any("xaa" in str(it) and copy.parent.name in str(it) for it in rpc.notices))
+    store.rename(store.with_name("moved"))
+    store.touch()
+    will_run(pi, "rm xab")
+    assert "no copy could be kept" in answer(rpc, "go", "No")
 
 
 def test_the_branch_of_a_worker_is_the_models_to_delete(pi):

@@ -11,8 +11,9 @@ import pytest
 
 from piplug.paths import native_path
 from piplug.testing import lived_in
-from piplug_guard import repository
+from piplug_guard import copies, repository
 from piplug_guard.authorship import LONG_CALL, SECOND, Authorship, Notes, Span, now
+from piplug_guard.copies import Copies
 from piplug_guard.git import stashes
 from piplug_guard.places import Places
 from piplug_guard.scene import Scene
@@ -59,7 +60,14 @@ class Desk:
     def prompt(self):
         self.known.learn(Notes(marks=survey(self.path, self.known)))
 
-    def model(self, script, earlier=0):
+    def copies(self, command):
+        """What is kept before a command that passes."""
+        chosen = Copies()
+        assert self.review(command).finish(self.places, self.known, chosen) == []
+        folder = chosen.write(self.path.parent / "copies")
+        return {it.relative_to(folder).as_posix(): it.read_text() for it in folder.rglob("*") if it.is_file()}
+
+    def model(self, script, earlier=0, meanwhile=None):
         found = self.review(script)
         write = Write.of(found.calls, in_background=found.in_background)
         write.adopted = stashes.adopted(git_commands(found.calls), Scene(self.places, self.known))
@@ -67,6 +75,8 @@ class Desk:
             self.known.learn(Notes(marks=survey(self.path, self.known, in_run=True)))
         self.known.learn(write.begin(self.known))
         write.started -= earlier
+        if meanwhile:
+            self.user(meanwhile)
         self.run(script)
         self.known.learn(write.end(self.known))
         self.tick()
@@ -359,6 +369,16 @@ def test_in_the_lived_in_repository(shared, command):
         ("git config alias.x '!rm -rf'", "git -C docs x .git", "git history"),
         ("git config alias.x '!f() { git log \"$1\"; }; f'", "git x main", None),
         ("git config alias.x x", "git x", "over 5 deep"),
+        (
+            "echo out/ >> .gitignore; mkdir -p out/a/b/c/d/e; cd out/a/b/c/d; touch a.js cacert.pem e/.env",
+            "rm -rf out",
+            {"out/a/b/c/d/e/.env"},
+        ),
+        (
+            "echo out/ >> .gitignore; git clone -q . out/a/b/c/d; echo x > out/a/b/c/d/new",
+            "rm -rf out",
+            {"out/a/b/c/d/new"},
+        ),
         ("echo junk > .git/index", "rm notes.txt", "git could not say"),
     ],
 )
@@ -502,6 +522,51 @@ def test_what_a_long_command_commits_or_stashes_at_its_end_may_be_the_users(desk
     desk.check("git stash drop", "README.md")
 
 
+def test_a_save_during_a_call_that_writes_only_what_it_names_is_the_users(desk):
+    desk.prompt()
+    desk.model("echo x > made; cp made twin", meanwhile="echo y > idea; echo y >> README.md")
+    desk.check("rm made twin idea; git checkout README.md", {"idea", "README.md"})
+
+
+def test_a_save_during_any_other_command_can_be_had_back_or_asks(desk, monkeypatch):
+    desk.run(f"{UNSEEN}; echo out/ >> .gitignore")
+    desk.prompt()
+    saves = "echo MINE > idea; echo MINE > README.md; echo MINE > docs/plan; echo MINE > my.key"
+    desk.model(unseen("echo x > made; mkdir out; echo x > out/a"), meanwhile=saves)
+    desk.model("echo x >> idea; mv docs/plan docs/moved")
+    kept = desk.copies("rm -r idea docs out/a; git checkout README.md")
+    assert kept == {"idea": "MINE\nx\n", "README.md": "MINE\n", "docs/moved": "MINE\n"}
+    desk.check("rm my.key", {"my.key"})
+    desk.model("echo x >> my.key")
+    desk.check("rm my.key", {"my.key"})
+    monkeypatch.setattr(copies, "MAX_BYTES", 3)
+    desk.check("rm made README.md", "may be yours: README.md (too much to copy)")
+
+
+def test_a_save_that_a_command_commits_or_stashes_can_be_had_back_or_asks(desk, monkeypatch):
+    monkeypatch.setattr("piplug_guard.writes.LONG_CALL", 600 * SECOND)
+    desk.user("git stash -qu; git config diff.noprefix true")
+    desk.prompt()
+    commit = "git switch -qc {0}; git add .; git commit -qm {0}; git switch -q main"
+    desk.model(commit.format("try"), meanwhile="echo MINE > idea")
+    desk.model(commit.format("keys"), meanwhile="echo MINE > my.key")
+    desk.model("git stash -qu", meanwhile="echo MINE > plan; echo MINE > README.md")
+    desk.check("git branch -D keys", "keys (holds a secret)")
+    assert len(desk.copies("git branch -D try; git stash drop")) == 2
+    desk.run("git apply ../copies/*/*.patch")
+    assert [(desk.path / it).read_text() for it in ("idea", "plan", "README.md")] == ["MINE\n"] * 3
+
+
+def test_old_copies_go_and_then_those_that_do_not_fit(tmp_path, monkeypatch):
+    monkeypatch.setattr(copies, "_MAX_STORED_BYTES", 25)
+    for name in "1234":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "file").write_text("ten bytes." * (name != "3"))
+    os.utime(tmp_path / "3", (0, 0))
+    copies.trim(tmp_path)
+    assert sorted(it.name for it in tmp_path.iterdir()) == ["2", "4"]
+
+
 def test_spans_are_found_in_whatever_order_they_end():
     known, chance = Authorship(), random.Random(0)
     spans = [Span(start, start + chance.randrange(9)) for start in chance.sample(range(1, 300), 40)]
@@ -512,7 +577,7 @@ def test_spans_are_found_in_whatever_order_they_end():
 
 def test_a_survey_leaves_alone_what_a_running_call_may_have_written(desk):
     desk.prompt()
-    write = Write()
+    write = Write(needs_survey=True)
     write.begin(desk.known)
     desk.run("echo x > made; echo x >> notes.txt")
     desk.known.learn(Notes(marks=survey(desk.path, desk.known, until=write.started, in_run=True)))

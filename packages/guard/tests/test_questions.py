@@ -18,6 +18,16 @@ def test_a_long_list_of_losses_hides_no_other_concern_and_no_loss():
     assert sum("(untracked)" in it for it in lines) == 40
 
 
+def test_a_command_of_one_call_is_shown_once():
+    concern = Concern("ask", "rm a", Harm("deletes", [Loss("a", "untracked")]))
+    body = views.question([concern], shown := views.command("rm a"), is_one_call=True)
+    assert as_text(body).splitlines() == ["$ rm a", "It deletes:", "  a (untracked)"]
+    assert views.answers(["rm a"], [concern], shown, is_one_call=True)[2].description == "this exact command"
+    chain = views.command("cd src && rm a")
+    assert views.answers(["rm a"], [concern], chain)[2].description == "the command named above"
+    assert views.answers(["cd src && rm a"], [concern], views.command("…"))[2].description == "cd src && rm a"
+
+
 EDIT = {"edits": [{"oldText": "c", "newText": "C"}, {"oldText": "a\nb", "newText": "A"}]}
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from piplug import Block, Plugin, PluginError, Session, ToolCall
@@ -16,6 +17,7 @@ from piplug_guard.places import Places
 from piplug_guard.settings import Mode, Rules, combined
 
 if TYPE_CHECKING:
+    from piplug_guard.copies import Copies
     from piplug_guard.tracking import Tracker
     from piplug_guard.verdict import Review
 
@@ -42,7 +44,8 @@ def tracker() -> "Tracker":
 async def guard(pi: Session) -> None:
     """Show what is guarded, the rules and your lasting answers."""
     lasting = await approvals.for_session(pi), approvals.always(pi)
-    await pi.ui.notify(views.summary(mode.get(pi).ask, rules_in(pi), *lasting))
+    copies = Places.around(pi.cwd).name(store) if (store := copies_in(pi)).exists() else None
+    await pi.ui.notify(views.summary(mode.get(pi).ask, rules_in(pi), *lasting, copies))
 
 
 @guard.subcommand
@@ -62,7 +65,7 @@ async def check(pi: Session, args: str) -> None:
     """Show the verdict on a command without running it."""
     if not args:
         raise PluginError("Give a command, as in /guard check git reset --hard")
-    concerns = await judge(pi, read(pi, args))
+    concerns, _ = await judge(pi, read(pi, args))
     await pi.ui.notify(
         views.verdict([it for it in concerns if not await approvals.is_approved(pi, it.subjects)])
     )
@@ -94,9 +97,14 @@ async def enforce(pi: Session, chosen: Mode) -> None:
 async def shell(pi: Session, call: ToolCall) -> Block | None:
     command = as_written(call)
     review = read(pi, command)
-    concerns = await judge(pi, review)
+    concerns, copies = await judge(pi, review)
     if denied := [it for it in concerns if it.kind == "deny"]:
         return Block(prompts.denied(denied))
+    notice = None
+    try:
+        notice = await keep(pi, copies) if copies else None
+    except OSError as error:
+        concerns += [review.not_copied(error)] if copies and copies.doubtful else []
     for fault in settings.faults(pi):
         concerns.append(
             Concern("ask", "", Harm(f"A rule that forbids this may be lost. {fault.rstrip('.')}"))
@@ -104,12 +112,18 @@ async def shell(pi: Session, call: ToolCall) -> Block | None:
     unlisted = mode.get(pi).ask and not await only_reads(pi, call)
     if concerns or unlisted:
         question = Question(
-            "Run this command?", views.command(command), concerns, [command.strip()] * unlisted
+            "Run this command?",
+            views.command(command),
+            concerns,
+            [command.strip()] * unlisted,
+            review.is_one_call,
         )
         block = await approvals.ask(pi, question, turn.get(pi))
         await tracker.get(pi).answered(pi)
         if block:
             return block
+    if notice and pi.has_ui:
+        await pi.ui.notify(notice)
     await tracker.get(pi).before_command(pi, call, review)
     return None
 
@@ -141,11 +155,26 @@ def read(pi: Session, command: str) -> "Review":
     return review(Case(command, str(pi.cwd), os.environ, rules_in(pi)))
 
 
-async def judge(pi: Session, review: "Review") -> list[Concern]:
+async def judge(pi: Session, review: "Review") -> "tuple[list[Concern], Copies | None]":
+    from piplug_guard.copies import Copies
+
     if not review.suspects:
-        return list(review.concerns)
-    known = await tracker.get(pi).authorship(pi)
-    return await asyncio.to_thread(review.finish, Places.around(pi.cwd, pi.leader.cwd), known)
+        return list(review.concerns), None
+    known, copies = await tracker.get(pi).authorship(pi), Copies()
+    return await asyncio.to_thread(review.finish, Places.around(pi.cwd, pi.leader.cwd), known, copies), copies
+
+
+async def keep(pi: Session, copies: "Copies") -> str | None:
+    """Returns what to tell the user, if some of them may hold the user's work."""
+    from piplug_guard.copies import trim
+
+    folder = await asyncio.to_thread(copies.write, copies_in(pi))
+    pi.start_task(asyncio.to_thread(trim, folder.parent))
+    return views.copied(copies.doubtful, Places.around(pi.cwd).name(folder)) if copies.doubtful else None
+
+
+def copies_in(pi: Session) -> Path:
+    return pi.setup.agent_dir / "guard" / "copies"
 
 
 # What the model makes, it may destroy

@@ -26,6 +26,8 @@ class Question:
     concerns: Sequence[Concern] = ()
     subjects: Sequence[str] = ()
     """What a lasting answer is remembered by, if the call needs one even without a concern."""
+    is_one_call: bool = False
+    """Whether `detail` is short, and shows the very call that the concerns are about."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,9 @@ class Approvals:
             ]
             if not all(it.subjects for it in concerns):
                 subjects = []
-            body = views.question(concerns, question.detail)
-            match await pi.ui.menu(question.title, views.answers(subjects), body=body):
+            body = views.question(concerns, question.detail, is_one_call=question.is_one_call)
+            answers = views.answers(subjects, concerns, question.detail, is_one_call=question.is_one_call)
+            match await pi.ui.menu(question.title, answers, body=body):
                 case "yes":
                     pass
                 case "session":

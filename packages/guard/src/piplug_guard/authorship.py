@@ -3,22 +3,27 @@
 A file is the model's if it was last written while one of the model's calls ran, and it held no unsaved work
 of anyone else's before. The user goes on working during a long call, so that accounts only for the files that
 it is known to write. Whatever is not known counts as the user's.
+
+The user may also save during a short call, so this is a presumption, which `copies` makes safe to act on.
 """
 
 import os
 import time
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
+from piplug.git import looks_secret
 from piplug_guard.places import folded, is_within, upwards
 
 SECOND = 1_000_000
 LONG_CALL = 5 * SECOND
+BRIEF_CALL = 2 * SECOND
+_LARGER_THAN_TYPED = 10_000_000
 COMMITTED = "committed"
 
 
@@ -89,6 +94,10 @@ class _Times:
         return bool(index) and self._spans[index - 1][1] >= first
 
 
+def _meets(times: Mapping[str, _Times], keys: Iterable[str], stamp: int) -> bool:
+    return any(key in times and times[key].meets(stamp, stamp) for key in keys)
+
+
 class Authorship:
     def __init__(self) -> None:
         self.notes = Notes()
@@ -96,6 +105,7 @@ class Authorship:
         # By the path that the calls account for, where "" is every path.
         self._writing: defaultdict[str, _Times] = defaultdict(_Times)
         self._copying: defaultdict[str, _Times] = defaultdict(_Times)
+        self._briefly: defaultdict[str, _Times] = defaultdict(_Times)
 
     def learn(self, notes: Notes) -> None:
         self.notes.add(notes)
@@ -105,6 +115,8 @@ class Authorship:
                 self._writing[key].add(span.start, span.end)
                 if span.copies:
                     self._copying[key].add(span.start, span.end)
+                if span.end - span.start <= BRIEF_CALL:
+                    self._briefly[key].add(span.start, span.end)
 
     def ran_at(self, first: int, last: int | None = None) -> bool:
         return self._running.meets(first, last or first)
@@ -119,11 +131,23 @@ class Authorship:
         if mark is None or mark.is_users:
             return False
         stamps = (self._writing, status.st_mtime_ns // 1_000), (self._copying, status.st_ctime_ns // 1_000)
-        return mark.kind == "log" or any(
-            key in times and times[key].meets(stamp, stamp)
-            for key in ("", *upwards(folded(path)))
-            for times, stamp in stamps
+        presumed = mark.kind == "log" or any(
+            _meets(times, ("", *upwards(folded(path))), stamp) for times, stamp in stamps
         )
+        # No copy is kept of a secret.
+        return presumed and (not looks_secret(path) or self.surely_made(path))
+
+    def surely_made(self, path: Path) -> bool:
+        """For a file that it `made`: whether a call named it, and left the user no time to work on it."""
+        try:
+            status = path.lstat()
+        except OSError:
+            return False
+        is_large, keys = status.st_size > _LARGER_THAN_TYPED, [*upwards(folded(path))]
+        if is_large and (mark := self.mark_for(path)) and mark.kind == "log":
+            return True
+        times = self._writing if is_large else self._briefly
+        return any(_meets(times, keys, it // 1_000) for it in (status.st_mtime_ns, status.st_ctime_ns))
 
     def mark_for(self, path: Path, base: str | None = None) -> Mark | None:
         """The nearest that still holds."""

@@ -31,7 +31,7 @@ _OUTPUT = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _DATA = re.compile(r".+\.(db|sqlite3?|sql|md|docx?|xlsx?|ipynb)", re.IGNORECASE)
-_MARKERS = ("CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta")
+MARKERS = frozenset(["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt", "conda-meta"])
 _SOURCES = {
     ".js": (".ts", ".tsx", ".coffee"),
     ".css": (".scss", ".sass", ".less"),
@@ -48,7 +48,7 @@ def is_cache(names: Sequence[str]) -> bool:
 
 def is_marked(folder: Path) -> bool:
     """Whether the tool that made the folder has left its sign in it."""
-    return any(os.path.lexists(folder / marker) for marker in _MARKERS)
+    return any(os.path.lexists(folder / marker) for marker in MARKERS)
 
 
 def is_output(path: Path, names: Sequence[str]) -> bool:

@@ -47,21 +47,31 @@ def dropped(scene: Scene, repository: Repository, places: Iterable[int] | None =
     """What goes with the stashes at these places in the list, or with all."""
     losses, stashes = [], repository.stashes()
     for place in range(len(stashes)) if places is None else places:
-        if place < len(stashes) and (files := users_files(scene, repository, stashes[place])):
+        if place >= len(stashes):
+            continue
+        stash = stashes[place]
+        files, everything = users_files(scene, repository, stash), _stashed(repository, stash)
+        if files != everything:
+            scene.copies.add_commit(repository, stash, everything, stash.parents[1:])
+        if files:
             blobs = repository.blobs("HEAD") | repository.staged_blobs()
             if unique := [path for path, it in files.items() if it not in blobs and it not in blob_ids(path)]:
                 names = ", ".join(map(scene.places.name, unique[:3])) + ", …" * (len(unique) > 3)
-                losses.append(Loss(f"stash@{{{place}}} {stashes[place].subject}", names))
+                losses.append(Loss(f"stash@{{{place}}} {stash.subject}", names))
     return losses
 
 
 def users_files(scene: Scene, repository: Repository, stash: Commit) -> dict[Path, str]:
     """The blobs in a stash that hold the user's work."""
+    files = _stashed(repository, stash)
+    return _users_part(scene, stash, files) if _was_running(scene, repository, stash) else files
+
+
+def _stashed(repository: Repository, stash: Commit) -> dict[Path, str]:
     untracked = [Commit(it, [], 0, 0, "") for it in stash.parents[2:]]
-    files = {
+    return {
         path: blob for it in repository.written([stash, *untracked]).values() for path, blob in it.items()
     }
-    return _users_part(scene, stash, files) if _was_running(scene, repository, stash) else files
 
 
 def only_in(scene: Scene, repository: Repository, *, linked: bool) -> list[Loss]:
@@ -99,6 +109,8 @@ def _not_the_models(
             continue
         if not _was_running(scene, repository, commit) or _users_part(scene, commit, files):
             theirs[commit.id] = files
+        elif files:
+            scene.copies.add_commit(repository, commit, files)
     return theirs
 
 

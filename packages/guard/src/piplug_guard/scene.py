@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from piplug_guard.authorship import Authorship
+from piplug_guard.copies import Copies
 from piplug_guard.moves import PathSet, real, transfers
 from piplug_guard.places import Places
 from piplug_guard.repository import Deadline, Repository
@@ -16,6 +17,7 @@ from piplug_guard.shell.git import Command
 class Scene:
     places: Places
     authorship: Authorship
+    copies: Copies = field(default_factory=Copies)
     deadline: Deadline = field(default_factory=Deadline)
     earlier: list[Call] = field(default_factory=list)
     """The calls of the same command that come before."""
@@ -39,6 +41,12 @@ class Scene:
             for _, link in transfers(call, "ln"):
                 written = next(it for it in call.arguments if not it.startswith("-"))
                 self._links.append((Path(call.path(str(link.parent), written)).resolve(), link))
+
+    def releases(self, path: Path, base: str | None = None) -> bool:
+        """Whether the file may go as the model's own. If so, it is copied first."""
+        if made := self.authorship.made(path, base):
+            self.copies.add_file(path)
+        return made
 
     def through_links(self, path: str) -> str:
         """The path, once the links that the command has made are there."""

@@ -18,8 +18,6 @@ from piplug_guard.shell.calls import Call, is_literal
 from piplug_guard.shell.git import Command, git_commands
 
 _MAX_PATHSPECS = 50
-_OUTPUT_DEPTH = 3
-_OUTPUT_ENTRIES = 5_000
 
 
 @dataclass(frozen=True)
@@ -51,9 +49,13 @@ class Unsaved:
 
     def _is_disposable(self, path: Path) -> bool:
         project = self.scene.places.project_of(path)
-        if generated.is_cache(path.parts[len(project.parts) :] if project else [path.name]):
+        names = path.parts[len(project.parts) :] if project else [path.name]
+        if generated.is_cache(names):
             return True
-        return (path.is_symlink() or not path.is_dir()) and self.scene.authorship.made(path)
+        # Build output needs no copy, but only git can say that it is such.
+        if (path.is_dir() and not path.is_symlink()) or generated.is_output(path, names):
+            return False
+        return self.scene.releases(path)
 
     def _below(self, root: Path | None, paths: Sequence[Path]) -> Iterator[Loss]:
         repository = root and self.scene.repository(root)
@@ -99,9 +101,9 @@ class Unsaved:
 
     def _walk(self, top: Path, ignored_by: Path | None) -> Iterator[Loss]:
         """For what git does not track. `ignored_by` is the top of the repository that ignores it."""
-        waiting, budget = [(top, 0)], _OUTPUT_ENTRIES
+        waiting = [top]
         while waiting:
-            path, output_depth = waiting.pop()
+            path = waiting.pop()
             self.scene.deadline.left()
             if generated.is_cache([path.name]):
                 continue
@@ -113,13 +115,27 @@ class Unsaved:
                 yield from self.among(nested, nested.changes())
                 yield from self._history(path)
             elif not generated.is_marked(path):
-                # Build output can be huge, so only its top is searched for a stray secret or repository.
-                if output_depth or (ignored_by and _is_output(path, ignored_by)):
-                    output_depth += 1
-                if output_depth <= _OUTPUT_DEPTH and (budget > 0 or not output_depth):
-                    inside = _listed(path)
-                    budget -= len(inside) * bool(output_depth)
-                    waiting += [(it, output_depth) for it in inside]
+                is_output = ignored_by and _is_output(path, ignored_by) and not self._has_moved_work(path)
+                waiting += self._strays(path, ignored_by) if ignored_by and is_output else _listed(path)
+
+    def _has_moved_work(self, folder: Path) -> bool:
+        marks = self.scene.authorship.mark_for(folder), *self.scene.authorship.marks_within(folder).values()
+        return any(it and it.kind == "moved" for it in marks)
+
+    def _strays(self, output: Path, root: Path) -> Iterator[Path]:
+        """The secrets and repositories in build output. It can be huge, so they are told by name alone."""
+        for folder, folders, files in os.walk(output):
+            self.scene.deadline.left()
+            if folder != str(output) and (".git" in folders or ".git" in files):
+                folders.clear()
+                yield Path(folder)
+            elif not generated.MARKERS.isdisjoint([*folders, *files]):
+                folders.clear()
+            else:
+                yield from [Path(folder, ".git")] * (".git" in folders)
+                folders[:] = [it for it in folders if it != ".git" and not generated.is_cache([it])]
+                place = os.path.relpath(folder, root)
+                yield from (Path(folder, it) for it in files if looks_secret(f"{place}/{it}"))
 
     def _file(self, path: Path, ignored_by: Path | None) -> Iterator[Loss]:
         secret = looks_secret(path.relative_to(ignored_by) if ignored_by else path)
@@ -134,7 +150,7 @@ class Unsaved:
 
     def _is_safe(self, path: Path, base: str | None = None) -> bool:
         moved = self.moved_away and not self.moved_away.isdisjoint([path, *path.parents])
-        return bool(moved) or self.scene.authorship.made(path, base) or self._is_copy(path)
+        return bool(moved) or self.scene.releases(path, base) or self._is_copy(path)
 
     def _is_copy(self, path: Path) -> bool:
         """Whether a linked worktree has this file as the project has it, as with a copied `.env`."""

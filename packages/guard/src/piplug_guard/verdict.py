@@ -11,6 +11,7 @@ from pathlib import Path
 from piplug_guard import deletes, disks
 from piplug_guard.authorship import Authorship
 from piplug_guard.concerns import Concern, Harm, merged
+from piplug_guard.copies import Copies
 from piplug_guard.git import aliases, commands
 from piplug_guard.lookups import Lookups
 from piplug_guard.places import Places
@@ -24,6 +25,7 @@ from piplug_guard.shell.wrappers import SHELLS
 
 MAX_CHARACTERS = 200_000
 _MAX_ALIASES = 5
+_MAX_HEADING = 150
 _MAX_CONCERNS = 50
 _MAX_EFFORT = 300_000_000
 _FAILURES = (UnclearError, OSError, ValueError)
@@ -50,12 +52,29 @@ class Review:
     suspects: Sequence[Call] = ()
     in_background: bool = False
 
-    def finish(self, places: Places, authorship: Authorship) -> list[Concern]:
-        """It may wait for git."""
-        concerns = list(islice(self._in(Scene(places, authorship), 0), len(self.concerns) + _MAX_CONCERNS))
+    def finish(self, places: Places, authorship: Authorship, copies: Copies | None = None) -> list[Concern]:
+        """It may wait for git. `copies` learns what has to be copied before the command runs."""
+        scene = Scene(places, authorship, Copies() if copies is None else copies)
+        concerns = list(islice(self._in(scene, 0), len(self.concerns) + _MAX_CONCERNS))
         if len(concerns) == len(self.concerns) + _MAX_CONCERNS:
             concerns.append(_unjudged(self.case))
+        try:
+            if uncopied := scene.copies.choose(places, authorship):
+                harm = Harm("It destroys what was written during a command, and may be yours", uncopied)
+                concerns.append(Concern("ask", "", harm, [self.case.command.strip()]))
+        except _FAILURES as error:
+            concerns.append(self.not_copied(error))
         return merged(concerns)
+
+    def not_copied(self, error: Exception) -> Concern:
+        text = f"It destroys what was written during a command, and no copy could be kept ({error})"
+        return Concern("ask", "", Harm(text), [self.case.command.strip()])
+
+    @property
+    def is_one_call(self) -> bool:
+        """Whether the command's own text says all that a concern could say of its call."""
+        text = self.case.command.strip()
+        return len(self.calls) == 1 and len(text) <= _MAX_HEADING and not re.search(r"[$`\n]", text)
 
     def _in(self, scene: Scene, depth: int) -> Iterator[Concern]:
         yield from self.concerns

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from piplug import one_line
-from piplug.views import Choice, Styled, View
+from piplug.views import Choice, Styled, View, as_text
 from piplug_guard.concerns import Concern, Loss
 from piplug_guard.settings import Rules
 
@@ -23,7 +23,7 @@ _MAX_FILE_BYTES = 2_000_000
 _COLOURS = {"+": "toolDiffAdded", "-": "toolDiffRemoved", "@": "dim"}
 
 
-def question(concerns: Sequence[Concern], detail: View) -> View:
+def question(concerns: Sequence[Concern], detail: View, *, is_one_call: bool = False) -> View:
     """Every concern is on the first screen, with as many losses as fit. The others follow below."""
     share = max((_FIRST_SCREEN - len(concerns)) // max(sum(bool(it.harm.losses) for it in concerns), 1), 1)
     first: list[View] = []
@@ -31,26 +31,33 @@ def question(concerns: Sequence[Concern], detail: View) -> View:
     for concern in concerns:
         losses = concern.harm.losses
         shown = share if len(losses) <= share else share - 1
+        sentence = f"It {concern.harm.text}" if is_one_call and concern.call else concern.sentence
         first += [
-            Styled((concern.sentence + (":" if losses else "."), "warning")),
+            Styled((sentence + (":" if losses else "."), "warning")),
             *map(_loss, losses[:shown]),
         ]
         if losses[shown:]:
             rest = f"and {concern.rest(shown)}" if shown else concern.rest(0).removesuffix(" more")
             first.append(Styled((f"  {rest}, listed below", "muted")))
             below += ["", *map(_loss, losses[shown:])]
-    return [*first, detail, *below]
+    return [detail, *first, *below] if is_one_call else [*first, detail, *below]
 
 
 def _loss(loss: Loss) -> View:
     return Styled(f"  {one_line(loss.name)} ", (f"({one_line(loss.note)})", "muted"))
 
 
-def answers(subjects: Sequence[str]) -> list[Choice[Answer]]:
+def answers(
+    subjects: Sequence[str], concerns: Sequence[Concern], detail: View, *, is_one_call: bool = False
+) -> list[Choice[Answer]]:
     """ "No" comes first, because the user may be about to press Enter on a message."""
     choices: list[Choice[Answer]] = [Choice("No", "no"), Choice("Yes", "yes")]
     if subjects:
         what = ", ".join(map(_subject, subjects))
+        if is_one_call or what == one_line(as_text(detail).removeprefix("$ ")):
+            what = "this exact command"
+        elif [*subjects] == [it.call for it in concerns]:
+            what = "each command named above" if subjects[1:] else "the command named above"
         choices += [
             Choice("Yes, for this session", "session", what),
             Choice("Always, in this project", "always", what),
@@ -66,7 +73,9 @@ def command(text: str) -> View:
     return Styled(("$ ", "dim"), text)
 
 
-def summary(asks_always: bool, rules: Rules, session: Sequence[str], always: Sequence[str]) -> str:
+def summary(
+    asks_always: bool, rules: Rules, session: Sequence[str], always: Sequence[str], copies: str | None
+) -> str:
     asking = "every call that is not read-only" if asks_always else "destructive commands"
     lists = {"allow": rules.allow, "ask": rules.ask, "deny": rules.deny}
     lists |= {
@@ -74,7 +83,13 @@ def summary(asks_always: bool, rules: Rules, session: Sequence[str], always: Seq
         "Always in this project": [*map(_subject, always)],
     }
     lines = [f"{kind}: {', '.join(items)}" for kind, items in lists.items() if items]
+    lines += [f"Copies of what the model destroyed as its own are in {copies}"] if copies else []
     return "\n".join([f"Guard asks before {asking}.", *lines])
+
+
+def copied(names: Sequence[str], folder: str) -> str:
+    listed = ", ".join(map(one_line, names[:3])) + (f" and {len(names) - 3:,} more" if names[3:] else "")
+    return f"Guard took {listed} for the model's work. If any was yours, there is a copy in {folder}"
 
 
 def verdict(concerns: Sequence[Concern]) -> str:

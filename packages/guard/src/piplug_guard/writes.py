@@ -116,13 +116,33 @@ class Write:
         marks |= {folded(it): Mark("log", time) for it in self.logs if it in self._absent or known.made(it)}
         # The user's work may be in a stash or on another branch, and come back under its name.
         marks = {key: it for key, it in marks.items() if not known.notes.marks.get(key, it).is_users}
-        span = Span(self.started, time, self.copies)
-        if self.lacks_survey or time - self.started > LONG_CALL:
-            written = (it for it in (*self.targets, *self._absent) if os.path.lexists(it))
-            span = span._replace(only=tuple(sorted(map(folded, {*written, *filter(None, [self.worktree])}))))
-            if not self.worktree:
-                span = span._replace(commits_until=self.started + LONG_CALL * (not self.lacks_survey))
-        return Notes.model_construct(marks=marks, spans=[span])
+        return Notes.model_construct(marks=marks, spans=list(self._spans(time)))
+
+    def _spans(self, end: int) -> Iterator[Span]:
+        """One for what it is known to write, and one for the time in which it may have written the rest."""
+        start = self.started
+        written = {it for it in (*self.targets, *self._absent, self.worktree) if it and os.path.lexists(it)}
+        known = Span(start, end, self.copies, tuple(sorted(map(folded, written))))
+        if self.lacks_survey or end - start > LONG_CALL:
+            until = start + LONG_CALL * (not self.lacks_survey)
+            yield known if self.worktree else known._replace(commits_until=until)
+        elif self.needs_survey or (self.copies and any(map(os.path.isdir, (*written, *self.named)))):
+            yield from [known] * bool(written)
+            yield Span(start, end, self.copies)
+        else:
+            yield known._replace(commits_until=start)
+            # A file keeps its time when it is moved, or renamed as a backup.
+            stamps = sorted(it for it in _stamps({*written, *self.named}) if start <= it <= end)
+            if stamps:
+                yield Span(stamps[0], stamps[-1], self.copies)
+
+
+def _stamps(paths: Iterable[Path]) -> Iterator[int]:
+    for path in paths:
+        with suppress(OSError, ValueError):
+            status = path.lstat()
+            if not stat.S_ISDIR(status.st_mode):
+                yield from (status.st_mtime_ns // 1_000, status.st_ctime_ns // 1_000)
 
 
 def _is_plain(call: Call) -> bool:
