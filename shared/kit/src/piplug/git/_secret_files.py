@@ -2,7 +2,8 @@
 
 import os
 import re
-from pathlib import PurePath
+from functools import lru_cache
+from pathlib import Path, PurePath
 
 from piplug._base.paths import agent_dir
 
@@ -34,5 +35,9 @@ def looks_secret(path: PurePath | str) -> bool:
         return True
     if not os.path.isabs(text):  # noqa: PTH117 (a first snapshot asks about every file)
         return False
-    whole = PurePath(text)
-    return whole.is_relative_to(agent_dir()) or whole.is_relative_to(agent_dir().resolve())
+    return os.path.normcase(f"{PurePath(text)}{os.sep}").startswith(_spellings(agent_dir()))
+
+
+@lru_cache(maxsize=4)
+def _spellings(folder: Path) -> tuple[str, ...]:
+    return tuple(os.path.normcase(os.path.join(it, "")) for it in (folder, folder.resolve()))  # noqa: PTH118
