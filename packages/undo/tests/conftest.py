@@ -41,7 +41,7 @@ class Folder:
 
     def begin_command(self, turn, text="", **how):
         call = self.call(turn, **how)
-        self.run(self.recorder.begin_command(call, text))
+        self.run(self.recorder.begin_command(call, text, self.path))
         return call
 
     def end(self, call, seconds=1e6, wait=True):

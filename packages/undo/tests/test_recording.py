@@ -3,12 +3,15 @@
 import asyncio
 import os
 import time
+import zlib
 
 import pytest
 
 from piplug.testing import lived_in
+from piplug.views import as_text
 from piplug_undo import authors
 from piplug_undo.plans import LATER_CHANGE
+from piplug_undo.views import previews
 
 pytestmark = pytest.mark.posix
 
@@ -53,8 +56,8 @@ def test_a_save_between_two_calls_stays_and_the_models_lines_go(folder):
     assert (folder.redo(), folder.tree()) == ({}, done)
 
 
-def test_a_save_before_the_snapshot_that_follows_a_command_is_the_users(folder):
-    call = folder.begin_command("1", "format text")
+def test_a_save_before_the_snapshot_that_follows_a_command_needs_an_answer(folder):
+    start, call = folder.tree(), folder.begin_command("1", "format text")
     folder.save("made", b"model")
     folder.save("text", b"model")
     folder.run(folder.recorder._turn.acquire())  # the snapshot is slow to start
@@ -63,9 +66,12 @@ def test_a_save_before_the_snapshot_that_follows_a_command_is_the_users(folder):
     folder.save_later("text", b"model and mine")
     folder.recorder._turn.release()
     folder.command("1", "true")
-    assert folder.undo() == {"text": authors.SAVED_AFTERWARDS}
+    done = folder.tree()
+    assert folder.undo() == dict.fromkeys(["a", "text"], authors.SAVED_AFTERWARDS)
     assert (folder.read("a"), "made" in folder.tree()) == (b"mine", False)
-    assert folder.store.late_saves(it.id for it in folder.turns) == [folder.path / "a"]
+    assert (folder.redo(), folder.tree()) == ({}, done)
+    assert (folder.undo(overwrite=True), folder.tree()) == ({}, start)
+    assert (folder.redo(), folder.tree()) == ({}, done)
 
 
 def test_a_save_while_a_gate_asks_is_the_users(folder):
@@ -120,6 +126,39 @@ def test_an_ignored_file_counts_only_once_an_edit_has_touched_it(folder):
     folder.command("1", "echo formatted > one.local; echo formatted > two.local")
     assert folder.undo() == {}
     assert (folder.read("one.local"), folder.read("two.local")) == (b"old\n", b"formatted\n")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "mv .env .env.bak",
+        "mv .env settings.txt 2>/dev/null",
+        "mkdir old && mv -f .env *.local old",
+        "mv app lib",
+        "(cd app; mv .env 'my env.local')\nmv a .env",
+        "rm -rf app .env",
+        "echo A=2 >>.env; cp a app/.env; cp a .env.test",
+        "git init -q; git add .gitignore a text app/code; git clean -qfx -e '*.local'",
+    ],
+)
+def test_ignored_files_that_a_command_moves_and_secrets_that_it_changes_come_back(folder, script):
+    folder.sh("printf '.env*\\n*.local\\n' > .gitignore; mkdir app; touch app/code; echo x > one.local")
+    folder.sh("echo A=hunter2 > .env; echo B=hunter3 > app/.env; touch -t 200001010000 .env app/.env")
+    start = folder.tree()
+    folder.command("1", script)
+    done = folder.tree()
+    assert "hunter" not in as_text(previews.preview(folder.plan(), [], str))
+    assert (folder.undo(), folder.tree()) == ({}, start)
+    assert (folder.redo(), folder.tree()) == ({}, done)
+    chunks = folder.store._db.execute("SELECT data FROM chunks")
+    assert not any(b"hunter" in zlib.decompress(it) for (it,) in chunks)
+
+
+def test_the_permissions_of_folders_come_back(folder):
+    folder.sh("mkdir -m 700 one two; touch one/file")
+    start = folder.tree()
+    folder.command("1", "chmod -R 777 one two")
+    assert (folder.undo(), folder.tree()) == ({}, start)
 
 
 def test_a_file_that_was_moved_in_is_not_deleted_unasked(folder):

@@ -18,7 +18,7 @@ from piplug.events import (
     ToolResult,
 )
 from piplug_undo import prompts, views
-from piplug_undo.records import JOBS, Announced, HeldSecrets, Job, Report, saved_late
+from piplug_undo.records import JOBS, Announced, HeldSecrets, Job, Report
 from piplug_undo.settings import Limits
 
 if TYPE_CHECKING:
@@ -161,9 +161,7 @@ async def undo_except(pi: Session, args: str | None) -> None:
     if turns := order.next_to_undo(history, pi.id, {it.id for it in await pi.prompts()}):
         await tell(pi, await restoring.restore(pi, project, turns, leave_out=names_in(args)))
     else:
-        own = [it for it in history if it.session == pi.id]
-        late = project.late_saves(it for it in own if not it.undone)
-        notes = [JOBS] * any(it.jobs for it in own) + [saved_late(late)] * bool(late)
+        notes = [JOBS] * any(it.jobs for it in history if it.session == pi.id)
         await pi.ui.notify(" ".join(["Nothing to undo.", *notes]))
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from piplug_undo.store import Origin
 
-SAVED_AFTERWARDS = "it was saved just as a command ended"
+SAVED_AFTERWARDS = "it was saved just after a command, and the change may be yours"
 TWO_TURNS = "a command of another turn was running when it changed"
 MOVED_IN = "it was moved or copied here, and this may be the only copy"
 CUT_OFF = "Pi ended while a command ran, and the change may be yours"
@@ -53,7 +53,9 @@ def find_author(
     if changed is not None and since < changed <= now:
         running = [it for it in commands if it.began - _TICK <= changed <= it.ended]
         if not running:
-            earlier = [it for it in commands if it.ended < changed and name in it.words]
+            # A save after a command's end hides whether the command changed the file too.
+            earlier = [it for it in commands if it.ended < changed]
+            earlier = [it for it in earlier if name in it.words] or earlier
             return (earlier[-1], SAVED_AFTERWARDS) if earlier else None
     for likely in (running, [it for it in running if name in it.words]):
         if len({it.call.origin for it in likely}) == 1:

@@ -7,7 +7,6 @@ import math
 import os
 import tempfile
 import time
-from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -75,7 +74,7 @@ class Project:
             call = Call(key, await self._origin(pi.child), agent)
             explaining = self._pi.start_task(self._explain_wait())
             try:
-                await self.recorder.begin_command(call, text)
+                await self.recorder.begin_command(call, text, pi.cwd.resolve())
             finally:
                 explaining.cancel()
 
@@ -147,10 +146,6 @@ class Project:
             return list(
                 dict.fromkeys(self.name(path) for turn in turns for path in self.store.files(turn.id))
             )
-
-    def late_saves(self, turns: Iterable[Turn]) -> list[str]:
-        with self.store.transaction(writes=False):
-            return [self.name(it) for it in self.store.late_saves(turn.id for turn in turns)]
 
     def name(self, path: Path) -> str:
         is_near = path.is_relative_to(self.folder) or (self._top and path.is_relative_to(self._top))

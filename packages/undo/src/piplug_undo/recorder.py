@@ -23,9 +23,10 @@ from piplug.git import (
     Snapshot,
     SnapshotLimitError,
     Snapshots,
+    looks_secret,
     read_state,
 )
-from piplug_undo import authors
+from piplug_undo import authors, operands
 from piplug_undo.authors import Call, Command
 from piplug_undo.store import Fact, Origin, Store
 
@@ -117,12 +118,13 @@ class Recorder:
         if paths := self._open.pop(key, None):
             self._start(self._close_write(key, {path: self._read(path) for path in paths}, ran))
 
-    async def begin_command(self, call: Call, text: str) -> None:
+    async def begin_command(self, call: Call, text: str, cwd: Path | None = None) -> None:
+        """`cwd` is where it runs, if `text` is for a shell."""
         self._begin(call)
         command = self._commands[call.key] = Command(call, text)
         if self._unhurried:
             self._unhurried.cancel()  # it began too early to serve this call, and this call's serves both
-        await asyncio.shield(self._start(self._before(command, time.time())))
+        await asyncio.shield(self._start(self._before(command, time.time(), cwd)))
 
     def end_call(self, key: str, seconds: float | None) -> None:
         """`seconds` is how long it ran, or None if a gate refused it."""
@@ -253,13 +255,14 @@ class Recorder:
     def _has_ended_commands(self) -> bool:
         return any(it.ended != math.inf for it in self._commands.values())
 
-    async def _before(self, command: Command, asked: float) -> None:
+    async def _before(self, command: Command, asked: float, cwd: Path | None) -> None:
         async with self._turn:
             try:
                 await self._look_back()
                 if not self._last or self._last.time < asked:
                     await self._snapshot(command.call)
                 if self._last:
+                    await self._read_ignored(command.text, cwd)
                     command.began = time.time()
                     await self._note_running()
                 else:
@@ -269,6 +272,17 @@ class Recorder:
                     self._commands.pop(command.call.key, None)
                 if self._last and self._has_ended_commands():
                     self._start(self._after())
+
+    async def _read_ignored(self, text: str, cwd: Path | None) -> None:
+        if not (cwd and self._snapshots and self._last and operands.may_touch(text)):
+            return
+        ignored = operands.Ignored(self._snapshots.folder, self._last.ignored)
+
+        def read() -> dict[Path, FileState]:
+            return {path: self._read(path) for path in ignored.touched_by(text, cwd)}
+
+        found = await asyncio.to_thread(read)
+        self._known = {path: it for path, it in found.items() if path not in self._writes} | self._known
 
     async def _after(self) -> None:
         async with self._turn:
@@ -330,21 +344,24 @@ class Recorder:
         self, batches: AsyncIterator[list[Difference]], commands: list[Command], since: float
     ) -> None:
         replaced: set[int] = set()
+        secrets: set[bytes] = set()
         older: list[tuple[Origin, Path, int]] = []
 
         def record(batch: list[Difference]) -> None:
             statuses, now = [_status(it) for it in batch], time.time()
+            # A secret stays one under another name.
+            secrets.update(it.before.data for it in batch if it.before.data and looks_secret(it.path))
             for difference, status in zip(batch, statuses, strict=True):
                 path, before, after = difference.path, difference.before, difference.after
                 replaced.add(hash(before.data))
                 if found := authors.find_author(path.name, status and status.st_ctime, commands, since, now):
                     command, doubt = found
-                    self._store.record(command.call.origin, difference, doubt=doubt, since=since)
+                    secret = after.data in secrets
+                    self._store.record(
+                        command.call.origin, difference, doubt=doubt, secret=secret, since=since
+                    )
                     if status and after.data and authors.is_older(status.st_mtime, command):
                         older.append((command.call.origin, path, hash(after.data)))
-                elif status and not after.is_folder:
-                    for origin in {it.call.origin for it in commands if it.ended < status.st_ctime}:
-                        self._store.note_late_save(origin, path)
 
         def note_arrivals() -> None:
             """Bytes that no recorded file gave up came from an ignored one, or from outside the project."""

@@ -27,8 +27,6 @@ class Report(BaseModel):
     """Whether a turn made commits, moved branches or staged files."""
     jobs: bool = False
     """Whether a turn left a background job running."""
-    late_saves: list[str] = Field(default_factory=list)
-    """Files that were saved just after a command, whose own change to them, if any, is not known."""
 
     @property
     def failed(self) -> bool:
@@ -48,7 +46,6 @@ class Report(BaseModel):
             *(["What its shell commands changed is left as it is."] if self.shell else []),
             *(["Commits, branches and what is staged are left as they are."] if self.git else []),
             *([JOBS] if self.jobs else []),
-            *([saved_late(self.late_saves)] if self.late_saves else []),
         ]
 
 
@@ -84,7 +81,3 @@ class Announced(BaseModel):
 
 def listed(names: list[str], most: int = _NAMES_LISTED) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
-
-
-def saved_late(names: list[str]) -> str:
-    return f"Saved just after a command, so any change that the command made there stays: {listed(names, 5)}."

@@ -49,7 +49,6 @@ async def restore(
         uncovered_later=any(it.shell and not it.has_changes for it in later),
         jobs=any(it.jobs for it in (*turns, *later)),
         workers=project.busy_workers(),
-        late_saves=project.late_saves(it for it in (*turns, *later) if not it.undone),
     )
     body = await asyncio.to_thread(previews.preview, plan, cautions, project.name)
     action: Literal["undo", "redo"] = "redo" if all(it.undone for it in turns) else "undo"
@@ -73,7 +72,6 @@ async def restore(
         turns=len(turns),
         git=any(it.commits or it.staged for it in turns),
         jobs=any(it.jobs for it in turns),
-        late_saves=project.late_saves(it for it in turns if not it.undone),
     )
 
 

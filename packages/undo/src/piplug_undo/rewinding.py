@@ -52,7 +52,7 @@ async def rewind(
             await pi.go_to(prompt.id)
         finally:
             project.is_rewinding = False
-        if report and (report.left or report.shell or report.git or report.jobs or report.late_saves):
+        if report and (report.left or report.shell or report.git or report.jobs):
             await pi.add_message(prompts.rewound(report), display=False)
     if not (await pi.ui.editor_text()).strip():
         (whole,) = await pi.prompts(at=prompt.id, last=1, clip=None)

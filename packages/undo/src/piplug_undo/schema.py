@@ -55,10 +55,6 @@ CREATE TABLE changes (
     undone INTEGER, by_command INTEGER, secret INTEGER, doubt TEXT
 )
 
-CREATE TABLE late_saves (
-    turn INTEGER REFERENCES turns ON DELETE CASCADE, path BLOB, PRIMARY KEY (turn, path)
-) WITHOUT ROWID
-
 CREATE INDEX by_turn ON changes (turn)
 
 CREATE INDEX by_path ON changes (path)

@@ -160,15 +160,6 @@ class Store:
     def note(self, origin: Origin, fact: Fact) -> None:
         self._db.execute(f"UPDATE turns SET {fact} = 1 WHERE id = ?", (self.turn_for(origin),))
 
-    def note_late_save(self, origin: Origin, path: Path) -> None:
-        """It was saved between a command's end and the next snapshot, which hides what the command did."""
-        add = "INSERT OR IGNORE INTO late_saves VALUES (?, ?)"
-        self._db.execute(add, (self.turn_for(origin), bytes(path)))
-
-    def late_saves(self, turns: Iterable[int]) -> list[Path]:
-        query = "SELECT path FROM late_saves WHERE turn = ?"
-        return sorted({Path(os.fsdecode(it)) for turn in turns for (it,) in self._db.execute(query, (turn,))})
-
     def note_running(self, snapshots: str, origins: Iterable[Origin]) -> None:
         """These turns, and no others, have commands whose changes the next of these snapshots will show."""
         self._db.execute("UPDATE turns SET running = NULL WHERE running = ?", (snapshots,))

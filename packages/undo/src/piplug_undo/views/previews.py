@@ -7,11 +7,11 @@ from itertools import islice
 from pathlib import Path
 
 from piplug import one_line
-from piplug.git import Difference, FileState
+from piplug.git import Difference, FileState, looks_secret
 from piplug.views import Styled, View
 from piplug_undo import lines
 from piplug_undo.plans import LATER_CHANGE, Plan
-from piplug_undo.records import JOBS, listed, saved_late
+from piplug_undo.records import JOBS, listed
 from piplug_undo.store import Turn
 
 PREVIEW_LINES = 500
@@ -33,7 +33,6 @@ def cautions(
     uncovered_later: bool,
     jobs: bool,
     workers: list[str],
-    late_saves: list[str],
 ) -> list[str]:
     this = "This turn" if len(plan.turns) == 1 else "One of these turns"
     facts = {
@@ -48,7 +47,6 @@ def cautions(
             it.commits for it in plan.turns
         ),
         JOBS: jobs,
-        saved_late(late_saves): late_saves,
         "What git has staged stays staged.": any(it.staged and not it.commits for it in plan.turns),
     }
     found = [text for text, is_so in facts.items() if is_so]
@@ -81,12 +79,18 @@ def diff(
 ) -> list[View]:
     """Every file is named, however long the others are."""
     share = max(most_lines // max(len(differences), 1), 5)
+    # It may go to a log or to another program. A secret that was moved is one under its new name too.
+    secrets = {
+        state.data for it in differences if looks_secret(it.path) for state in (it.before, it.after)
+    } - {b""}
     view: list[View] = []
     for number, it in enumerate(differences[:_MAX_FILES]):
         fate = " (deleted)" if not it.after.exists else " (created)" if not it.before.exists else ""
         slash = "/" if it.before.is_folder or it.after.is_folder else ""
         view.append(Styled((f"{name(it.path)}{slash}{fate}{(notes or {}).get(it.path, '')}", "bold")))
-        if number * share < most_lines:
+        if it.before.data != it.after.data and not secrets.isdisjoint([it.before.data, it.after.data]):
+            view.append(Styled(("it looks secret, so its lines are not shown", "muted")))
+        elif number * share < most_lines:
             changes = _changes(it.before, it.after)
             view += [Styled((_clipped(it), _COLOURS.get(it[:1], "muted"))) for it in islice(changes, share)]
             if rest := sum(1 for _ in changes):
