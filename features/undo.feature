@@ -110,7 +110,7 @@ Feature: undo
     When the model edits another line of ".env"
     And I reload
     Then the history has no copy of the key
-    When I answer yes to "/undo", which shows "+DEBUG=0"
+    When I answer yes to "/undo", which shows "its lines are not shown"
     Then ".env" is as it was
     When Pi is restarted with "--continue"
     And I answer yes to "/redo", which shows "the Pi that held it ended"
