@@ -292,6 +292,12 @@ def test_a_useless_keyboard_is_explained(rig, firmware, why, is_lasting):
     assert (why in report.details, bool(report.warnings)) == (True, is_lasting)
 
 
+def test_an_answer_that_came_while_the_machine_was_busy_counts(rig, monkeypatch):
+    rig.plug(Firmware(via_app=True))
+    monkeypatch.setattr("piplug_keyboard.transport._TIMEOUT", 0)
+    assert rig.pi.show(request("idle")).lit
+
+
 def test_the_transport_can_address_nothing_that_stores(rig):
     rig.plug()
     handle = rig.bus.device()

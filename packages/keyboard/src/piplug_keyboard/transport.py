@@ -11,6 +11,7 @@ from piplug_keyboard.devices import Board, Handle, Hid
 
 _REPORT_SIZE = 32
 _TIMEOUT = 0.25
+_QUEUED_REPORTS = 64
 _VERSION, _SET, _GET, _UNHANDLED = 0x01, 0x07, 0x08, 0xFF
 
 
@@ -62,13 +63,11 @@ class Link:
 
     def _exchange(self, head: bytes, data: bytes) -> bytes:
         request = (head + data).ljust(_REPORT_SIZE, b"\0")
-        deadline = time.monotonic() + _TIMEOUT
         try:
             if self._handle.write(b"\0" + request) < 0:
                 raise OSError
             # Every program that has the device open sees every reply, so some are the VIA app's.
-            while (left := deadline - time.monotonic()) > 0:
-                reply = bytes(self._handle.read(_REPORT_SIZE, max(1, round(left * 1000))))
+            for reply in self._replies():
                 if len(reply) == _REPORT_SIZE and reply.startswith(head):
                     return reply[len(head) :]
                 if reply == bytes([_UNHANDLED]) + request[1:]:
@@ -76,6 +75,16 @@ class Link:
         except OSError:
             raise UnreachableError("was disconnected.") from None
         raise UnreachableError("does not answer. It needs VIA or Vial firmware, and a cable.")
+
+    def _replies(self) -> Iterator[bytes]:
+        deadline = time.monotonic() + _TIMEOUT
+        while (left := deadline - time.monotonic()) > 0:
+            yield bytes(self._handle.read(_REPORT_SIZE, max(1, round(left * 1000))))
+        # On a busy machine the time may have passed while the answer was waiting to be read.
+        for _ in range(_QUEUED_REPORTS):
+            if not (reply := bytes(self._handle.read(_REPORT_SIZE, 1))):
+                return
+            yield reply
 
 
 @contextmanager
