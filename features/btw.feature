@@ -151,7 +151,7 @@ Feature: btw
     Given a stand-in clipboard
     And Pi is open in a terminal <columns> columns wide
     When I ask in the terminal for a long answer
-    Then the screen shows "item 60"
+    Then the overlay is at rest with "item 60"
     When I press "home"
     Then the heading is drawn as Markdown
     Given the model will say "Because."
@@ -160,7 +160,8 @@ Feature: btw
     When I press "ctrl+x"
     Then the clipboard holds "Because."
     When I press "ctrl+t"
-    Then the screen shows "界…"
+    Then the screen shows "1 thread"
+    And the screen shows "界…"
     When I press "n"
     Then the screen shows "Ask a side question"
     Given the model will say "Second answer."

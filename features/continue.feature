@@ -175,6 +175,7 @@ Feature: continue
     Then the screen shows "Once upon"
     When I press "escape"
     Then the screen shows "aborted"
+    And the run has ended
     When I enter "continue"
     Then the screen shows "The end."
     And the last request is "user: a story"

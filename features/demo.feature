@@ -8,6 +8,7 @@ Feature: The demo
     Then the screen shows "Hello, Ada"
     When I enter "count the words"
     Then the screen shows "The tool answered: 14"
+    And the run has ended
     When I enter "use sudo"
     Then the screen shows "The tool answered: No sudo here."
 
@@ -32,6 +33,7 @@ Feature: The demo
     Then the screen shows "This story is scripted"
     When I press "escape"
     Then the screen shows "aborted"
+    And the run has ended
     When I enter "what else can you do?"
     Then the screen shows "I am a scripted model"
     When I press "ctrl+d"

@@ -47,13 +47,14 @@ Feature: kagi
     And the key is nowhere
 
   Scenario: A failing or stalled Kagi gives a readable error, and Escape cancels
-    Given Kagi is always allowed, with a timeout of 2 seconds
+    Given Kagi is always allowed
     And Kagi will fail three times with 500
     And Pi is running
     When the model searches for "owls"
     Then the tool fails with "Kagi answered HTTP 500"
     And Kagi got 3 requests
     When Kagi stalls
+    And the timeout becomes 2 seconds
     And the model searches for "owls"
     Then the tool fails with "Kagi gave no answer in 2 s"
     When the timeout becomes 300 seconds

@@ -24,6 +24,7 @@ Feature: /piplug
     When I press "up"
     And I press "enter"
     Then the screen does not show "city: Oslo Harbour"
+    And the screen shows "apiKey"
     When I type "sk-very-secret-key"
     Then the screen shows "••••••••••••••••••"
     When I press "enter"

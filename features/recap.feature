@@ -81,6 +81,7 @@ Feature: recap
     And the model will stall, and then say "Next answer."
     When I enter "hello"
     Then the screen shows "Done."
+    And the run has ended
     When I enter "/recap now"
     And the recap request has arrived
     Then the screen shows "Writing a recap"

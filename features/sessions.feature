@@ -37,6 +37,7 @@ Feature: Past sessions
   Scenario: A running Pi comes first, and is not opened twice
     Given Pi is running
     And the model is in the middle of answering "Paint the tower"
+    And that Pi has told the others that it is working
     And Pi is open in a terminal
     When I enter "/sessions"
     Then the screen shows "→ ● Paint the tower"

@@ -53,6 +53,7 @@ Feature: todo
     When I enter "work"
     Then the screen shows "Second stop."
     And the screen shows "0/2 done"
+    And the run has ended
     When I interrupt the next reply
     And I ask again, and the model stops twice more
     Then the model was reminded in requests 3 and 6 of 6

@@ -169,6 +169,7 @@ Feature: undo
     And the model will edit the script to say "two" and write "extra.txt"
     When I enter "change it"
     Then the screen shows "Edited."
+    And the run has ended
     When I enter "/diff"
     Then the screen shows "+echo two"
     When I close it

@@ -85,6 +85,7 @@ Feature: vision
     Then the screen shows "Describing images 0/1"
     When I press "escape"
     Then the screen does not show "Describing images"
+    And the run has ended
     When I enter "try again"
     Then the screen shows "OK."
     And the last main request has "SEEN" in a user message

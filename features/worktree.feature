@@ -15,6 +15,7 @@ Feature: Working in a git worktree
     And the worktree "lamp" has the uncommitted work, uncommitted
     When I enter "write lamp.md"
     Then the screen shows "Wrote it."
+    And the run has ended
     And the checkout is as it was
     When I enter "/worktree exit"
     Then the screen shows "lamp.md +1 -0"

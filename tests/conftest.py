@@ -11,6 +11,7 @@ from types import SimpleNamespace
 
 import pytest
 from pytest_bdd import given, parsers, then, when
+from tests.waiting import wait_run_ended
 
 from piplug.testing import Reply
 
@@ -142,7 +143,7 @@ def model_finishes(rpc, scene):
 
 @then(parsers.parse('the editor holds "{text}"'))
 def editor_holds(rpc, text):
-    assert rpc.editor == with_newlines(text)
+    rpc.wait_until(lambda: rpc.editor == with_newlines(text))
 
 
 @then("the editor is untouched")
@@ -163,7 +164,7 @@ def one_notice(rpc, text):
 
 @then(parsers.parse('the last notice is "{text}"'))
 def last_notice(rpc, text):
-    assert rpc.notices[-1:] == [with_newlines(text)]
+    rpc.wait_until(lambda: rpc.notices[-1:] == [with_newlines(text)])
 
 
 @then(parsers.re('there is (?P<how>a|no) command "(?P<name>.*)"'))
@@ -232,6 +233,11 @@ def press(terminal, key):
 @then(parsers.parse('the screen shows "{text}"'))
 def shows(terminal, text):
     terminal.wait_for(text)
+
+
+@then("the run has ended")
+def run_ended(terminal):
+    wait_run_ended(terminal)
 
 
 @then(parsers.parse('the screen does not show "{text}"'))

@@ -3,21 +3,13 @@
 import re
 import subprocess
 import threading
-import time
 from collections import defaultdict, deque
 
-import psutil
 import pytest
+from tests.waiting import eventually
+from tests.waiting import host_of as host_of
 
 from piplug.testing import Call
-
-
-def eventually(condition, seconds=20):
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "It did not happen."
-        time.sleep(0.01)
-    return value
 
 
 def text_of(request):
@@ -66,8 +58,8 @@ class Cast:
         said = "\n".join(it.text for it in request.messages if it.role == "user")
         names = re.findall(r"^You are ([\w-]+)\.", said, re.MULTILINE)
         who = "review" if said.startswith("Review this") else names[-1] if names else "leader"
-        self.requests[who].append(request)
         reply = self.scripts[who].popleft() if self.scripts[who] else "OK."
+        self.requests[who].append(request)  # last, so that a request that a test can see has its reply
         return reply(request) if callable(reply) else reply
 
     def will(self, who, *replies):
@@ -81,6 +73,10 @@ class Cast:
         rpc.wait_settled()
         return rpc.tool_results[-1].text if calls else None
 
+    def has_begun(self, *names):
+        """Until each has taken its first reply. A call that starts a worker returns before that."""
+        eventually(lambda: all(self.requests[it] for it in names))
+
     def hears(self, text, who="leader"):
         """The message in which it came."""
 
@@ -92,10 +88,6 @@ class Cast:
             return eventually(find)
         except AssertionError:
             pytest.fail(f"{who} did not hear {text!r}: {[text_of(it) for it in self.requests[who][-1:]]}")
-
-
-def host_of(rpc):
-    return next(it for it in psutil.Process(rpc.pid).children() if "piplug._host" in it.cmdline())
 
 
 def git(pi, *arguments):

@@ -64,6 +64,7 @@ def test_the_whole_team_pauses_at_its_limit_and_asks(pi, cast):
     rpc.prompt("carry on", wait=False)
     dialog = rpc.dialog()
     paused_at(90)
+    cast.hears("carry on")
     asked = len(cast.requests["leader"])
     dialog.answer(dialog.options[1])
     rpc.wait_until(lambda: any("c: stopped" in str(it) for it in rpc.messages()))
@@ -81,7 +82,7 @@ def test_with_no_user_the_team_stops_at_its_limit_and_reports(pi, cast):
 
 
 def test_a_rate_limit_fails_nobody_and_spreads_the_retries(pi, cast):
-    pi.settings({"retry": {"baseDelayMs": 1}, "agent-teams": {"maxWorkers": 4, "maxTurns": 2}})
+    pi.settings({"retry": {"baseDelayMs": 150}, "agent-teams": {"maxWorkers": 4, "maxTurns": 2}})
     names, times = [f"w{it}" for it in range(6)], []
 
     def limited(request):
@@ -96,7 +97,7 @@ def test_a_rate_limit_fails_nobody_and_spreads_the_retries(pi, cast):
     for name in names:
         cast.hears(f"{name}: completed")
     cast.hears("broke: failed")
-    assert sum(it < times[0] + 1.5 for it in times) <= 12  # Pi's own retries would be 24
+    assert sum(it < times[0] + 1.5 for it in times) <= 12  # Pi's own retries would be 16 or more
     served = [it for it in times if it >= times[0] + 1.5]
     assert served[-1] - served[0] > 0.4
 

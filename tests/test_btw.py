@@ -281,7 +281,7 @@ def widgets(rpc, scene):
 @then("both end as cancelled, and their widgets go")
 def both_cancelled(rpc):
     rpc.wait_until(lambda: sum("Cancelled." in it for it in rpc.notices) == 2)
-    assert rpc.widgets == {}
+    rpc.wait_until(lambda: not rpc.widgets)
 
 
 @then("a new session has no widget and no thread")

@@ -4,6 +4,7 @@ from pathlib import Path
 import psutil
 import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
+from tests.waiting import wait_ended
 
 from piplug.testing import Call, Fail, Reply
 
@@ -186,5 +187,4 @@ def killed(pi, rpc, scene, how):
 
 @then("that process ends")
 def process_ends(scene):
-    _, left = psutil.wait_procs([scene.process], timeout=5)
-    assert [it for it in left if it.status() != psutil.STATUS_ZOMBIE] == []
+    wait_ended(scene.process.pid)

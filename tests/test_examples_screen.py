@@ -52,7 +52,8 @@ def test_production(pi):
     terminal.submit("/production")
     terminal.wait_for("Tool output: expanded")
     terminal.wait_for("This session works on a live system.")
-    assert terminal.title == "PRODUCTION project"
+    terminal.wait_for(lambda: terminal.title == "PRODUCTION project")
+    terminal.wait_for("● live")
     assert terminal.cell_of("● live").foreground != terminal.cell_of("project").foreground
     terminal.submit("go")
     terminal.wait_for("▲ Working on the live system")
@@ -60,7 +61,7 @@ def test_production(pi):
     terminal.submit("/production off")
     terminal.wait_for("Tool output: collapsed")
     terminal.wait_gone("live")
-    assert terminal.title == "π - project"
+    terminal.wait_for(lambda: terminal.title == "π - project")
     release.set()
 
 

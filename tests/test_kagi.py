@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from jsonschema import Draft202012Validator, FormatChecker
 from pytest_bdd import given, parsers, scenarios, then, when
+from tests.waiting import wait_run_ended
 
 from piplug.testing import Call
 from piplug_kagi.simulator import KEY, Simulator, failure
@@ -74,10 +75,10 @@ def key_in_environment(pi):
     pi.env["KAGI_API_KEY"] = KEY
 
 
-@given(parsers.re(r"Kagi is always allowed(?:, with a timeout of (?P<seconds>\d+) seconds)?$"))
+@given("Kagi is always allowed")
 @when(parsers.re(r"the timeout becomes (?P<seconds>\d+) seconds"))
-def always_allowed(pi, seconds):
-    pi.settings({"kagi": {"apiKey": KEY, "enabled": True, "timeoutSeconds": int(seconds or 20)}})
+def always_allowed(pi, seconds=20):
+    pi.settings({"kagi": {"apiKey": KEY, "enabled": True, "timeoutSeconds": int(seconds)}})
 
 
 @when("Kagi becomes always allowed")
@@ -419,7 +420,7 @@ def type_key(terminal, key):
 @then(parsers.parse("the run ends with {good:d} results and {bad:d} errors"))
 def run_ends(pi, terminal, scene, good, bad):
     terminal.wait_for(scene.ending)
-    terminal.wait_gone("Working")
+    wait_run_ended(terminal)
     assert sorted(it["isError"] for it in results(pi)[scene.results :]) == [False] * good + [True] * bad
 
 
@@ -427,7 +428,7 @@ def run_ends(pi, terminal, scene, good, bad):
 def run_aborted(pi, terminal, scene):
     terminal.wait_for(lambda: len(results(pi)) == scene.results + 2)
     terminal.wait_gone(QUESTION)
-    terminal.wait_gone("Working")
+    wait_run_ended(terminal)
     assert len(pi.model.requests) == scene.requests + 1
 
 
@@ -540,7 +541,7 @@ def cards_are(pi, terminal, datatable):
     for _, _, summary in datatable[1:]:
         terminal.wait_for(summary)
     terminal.wait_for(lambda: len(cards(pi)) == len(datatable[1:]))
-    terminal.wait_gone("Working")
+    wait_run_ended(terminal)
     assert [[card["tool"], card["status"]] for card in cards(pi)] == [row[:2] for row in datatable[1:]]
 
 

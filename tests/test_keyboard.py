@@ -7,6 +7,7 @@ import time
 import psutil
 import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
+from tests.waiting import host_of
 
 from piplug.testing import Call, Fail, Reply
 from piplug_keyboard.indicator import Indicator
@@ -51,10 +52,6 @@ def once_quiet(read):
         last = found
         time.sleep(0.3)
     return found
-
-
-def host_of(driver):
-    return next(it for it in psutil.Process(driver.pid).children() if "piplug._host" in it.cmdline())
 
 
 @pytest.fixture(autouse=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import psutil
 from pytest_bdd import given, parsers, scenarios, then, when
+from tests.waiting import wait_ended
 
 import piplug._cli.demo
 from piplug._install.link import BRIDGE, link_path
@@ -102,14 +103,13 @@ def blocking_plugin(pi):
 def kill_pi(rpc, scene):
     rpc.prompt("/block", wait=False)
     pids = rpc.wait_until(lambda: rpc.statuses.get("block"))
-    scene.processes = [psutil.Process(int(pid)) for pid in pids.split()]
+    scene.pids = [int(pid) for pid in pids.split()]
     os.kill(rpc.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
 
 @then("neither the host nor its subprocess is left")
 def nothing_left(scene):
-    _, left = psutil.wait_procs(scene.processes, timeout=5)
-    assert [process for process in left if process.status() != psutil.STATUS_ZOMBIE] == []
+    wait_ended(*scene.pids)
 
 
 @given("Pi is linked to an environment that is gone")

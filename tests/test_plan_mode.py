@@ -37,11 +37,14 @@ plugin = Plugin("crash")
 plugin.command("crash")(lambda pi: os._exit(1))
 """
 LATER_DIALOG = """
+import { existsSync } from "node:fs";
 export default function (pi) {
   pi.on("session_start", (_, { ui }) => {
     ui.setWidget("tall", Array(6).fill("a widget"));
-    const ask = () => ui.confirm("Another question", "", { timeout: 1500 });
+    const withdrawn = new AbortController();
+    const ask = () => ui.confirm("Another question", "", { signal: withdrawn.signal });
     ui.onTerminalInput((data) => void (data === "?" && ask()));
+    setInterval(() => existsSync("withdraw") && withdrawn.abort(), 20).unref();
   });
 }
 """
@@ -346,8 +349,8 @@ def small_terminal(pi, args):
 @then(parsers.parse("the screen shows at least {count:d} steps, and every choice on one line"))
 def has_the_screen(terminal, count):
     terminal.wait_for("Keep planning")
+    terminal.wait_for(lambda: len(re.findall(r"\d+\. Step", terminal.screen)) >= count)
     assert "Review the plan" in terminal.screen
-    assert len(re.findall(r"\d+\. Step", terminal.screen)) >= count
     assert re.search("Implement here .* fresh session .* Edit the plan .* Keep planning", terminal.screen)
 
 
@@ -533,11 +536,12 @@ def test_the_review_covers_widgets_and_makes_way_for_a_later_dialog(home):
     home.model.script(Call("plan_write", markdown=PLAN + "\n- More." * 40), "Implemented.")
     terminal = home.terminal("--plan", "tidy up", columns=80, rows=24)
     terminal.wait_for("Keep planning")
-    assert "Review the plan" in terminal.lines[0]
+    terminal.wait_for(lambda: "Review the plan" in terminal.lines[0])
     assert "escape close" in terminal.lines[-1]
     terminal.type("?")
     terminal.wait_for("Another question")
     assert "Keep planning" not in terminal.screen
+    (home.project / "withdraw").touch()
     terminal.wait_for("Keep planning")
     terminal.press("backspace", "enter")
     terminal.wait_for("Implemented.")

@@ -134,8 +134,9 @@ def unchanged(pi):
 
 def test_patterns_bind_a_worker_and_the_workers_that_it_starts(pi, cast):
     front = 'permission:\n  bash:\n    "touch *": deny\n    "mkdir *": ask\n  edit:\n    "*.key": deny'
-    role_file(pi, "~/.config/opencode/agents/careful.md", f"{front}\ntoolTimeoutMs: 1000")
-    commands = ["echo fine", "ls; touch a", "mkdir yes", "mkdir no", "sleep 60"]
+    role_file(pi, "~/.config/opencode/agents/careful.md", front)
+    role_file(pi, "~/.config/opencode/agents/hasty.md", "toolTimeoutMs: 200")
+    commands = ["echo fine", "ls; touch a", "mkdir yes", "mkdir no"]
     cast.will("w", *(Call("bash", command=it) for it in commands), Call("write", path="a.key", content="x"))
     cast.will("w", delegate("helper"), "Waiting.", "Done.")
     cast.will("helper", Call("bash", command="touch b"), "Could not.")
@@ -148,14 +149,16 @@ def test_patterns_bind_a_worker_and_the_workers_that_it_starts(pi, cast):
         dialog.answer(answer)
     cast.hears("w: completed")
     assert "deny `touch *`" in cast.requests["w"][0].system
-    fine, denied, _, declined, slow, key, _ = results(cast, "w")
+    fine, denied, _, declined, key, _ = results(cast, "w")
     assert fine.strip() == "fine"
     assert all("The role careful does not allow" in it for it in [denied, key, *results(cast, "helper")])
     assert "The user did not allow it" in declined
-    assert "timed out" in slow
     assert [it.name for it in pi.project.iterdir()] == ["yes"]
     cast.does(rpc, Call("bash", command="touch leader"))
     assert (pi.project / "leader").exists()
+    cast.will("hasty", Call("bash", command="sleep 60"))
+    cast.does(rpc, delegate("hasty"))
+    cast.hears("timed out", "hasty")
 
 
 def test_a_role_is_kept_from_the_context_that_it_declines(pi, cast):

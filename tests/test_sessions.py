@@ -3,13 +3,14 @@ import re
 import shlex
 import subprocess
 import sys
-import time
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
 import psutil
 import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
+from tests.waiting import eventually
 
 from piplug.testing import Call, Habit
 from piplug_sessions.index import index_file
@@ -56,6 +57,11 @@ def earlier_session(pi, earlier, asked, heard):
 def other_session(pi, earlier, asked, heard):
     (pi.home / "office").mkdir()
     write_session(pi, earlier, pi.home / "office", asked, heard, version=1)
+
+
+@given("that Pi has told the others that it is working")
+def is_working(pi):
+    eventually(lambda: [it.state for it in other_pis(Places(pi.agent_dir))] == ["working"])
 
 
 @when(parsers.parse('I go on with "{text}"'))
@@ -158,10 +164,9 @@ def test_the_index_is_built_unasked_and_a_killed_pi_is_not_running(pi, earlier):
     assert [it.state for it in other_pis(places)] == ["idle"]
     host = psutil.Process(other_pis(places)[0].pid)
     for process in psutil.Process(rpc.pid), host:
-        process.kill()
-    deadline = time.monotonic() + 30
-    while other_pis(places) and time.monotonic() < deadline:
-        psutil.wait_procs([host], 0.1)
+        with suppress(psutil.NoSuchProcess):  # the host ends by itself once Pi is gone
+            process.kill()
+    eventually(lambda: not other_pis(places))
     assert list(places.cache.glob("*.running")) == []
 
 

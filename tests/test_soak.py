@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from tests.waiting import wait_ended
 
 from piplug import PiError
 from piplug.testing import Call, Fail, PiHome, Reply
@@ -402,10 +403,10 @@ def test_over_rpc(disk):
     print("Pi's live heap, in MB:", [round(heap / 1e6) for heap in heaps])
     assert min(heaps[-3:]) <= 1.25 * heaps[0]
     assert min(files[-20:]) <= min(files[:20]) + 10
-    rpc.wait_until(lambda: len(process.children(recursive=True)) == 1, timeout=5)
+    rpc.wait_until(lambda: len(process.children(recursive=True)) == 1)
     left = process.children(recursive=True)
     rpc.close()
-    assert [it for it in psutil.wait_procs(left, timeout=5)[1] if it.status() != psutil.STATUS_ZOMBIE] == []
+    wait_ended(*(it.pid for it in left))
 
 
 def test_a_transcript_that_met_a_full_disk_is_whole_afterwards(pi):

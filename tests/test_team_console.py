@@ -67,6 +67,7 @@ def delegates_in_worktree(cast, terminal):
 def delegates(cast, terminal):
     lead(cast, terminal, delegate("ada"))
     eventually(lambda: len(cast.requests["ada"]) == 2)
+    terminal.wait_for("thinking · 1 turn")  # the plugin, too, has heard of the edit
 
 
 @when("the leader delegates to all three")
@@ -114,8 +115,9 @@ def applied(pi):
 
 @then(parsers.parse('the list is "{rows}"'))
 def listed(terminal, rows):
+    row = re.compile(r"^[ →]+(\w+ · [\w ]+) · \$", re.MULTILINE)
     terminal.wait_for("Team · Workers")
-    assert re.findall(r"^[ →]+(\w+ · [\w ]+) · \$", terminal.screen, re.MULTILINE) == rows.split(", ")
+    terminal.wait_for(lambda: row.findall(terminal.screen) == rows.split(", "))
 
 
 @when("I quit in spite of the question, and resume", target_fixture="terminal")

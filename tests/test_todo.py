@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 from pytest_bdd import given, parsers, scenarios, then, when
+from tests.waiting import wait_run_ended
 
 from piplug.testing import Call, Fail, Habit, Reply
 
@@ -27,7 +28,7 @@ def three(pi, rpc):
 @when(parsers.parse('I go back in the tree to "{text}"'))
 def go_back(pi, terminal, text):
     pi.model.wait_for_requests(4)
-    terminal.wait_gone("Working")
+    wait_run_ended(terminal)
     terminal.press("ctrl+u")
     terminal.submit("/tree")
     terminal.wait_for("Session Tree")
@@ -37,6 +38,7 @@ def go_back(pi, terminal, text):
     terminal.wait_for("No summary")
     terminal.press("enter")
     terminal.wait_gone("No summary")
+    terminal.wait_for("Navigated to selected point")
 
 
 @when("I start a new session")
@@ -91,6 +93,7 @@ def interrupt(pi, terminal):
     terminal.wait_for("Slowly")
     terminal.press("escape")
     terminal.wait_for("aborted")
+    wait_run_ended(terminal)
 
 
 @when("I ask again, and the model stops twice more")

@@ -123,9 +123,9 @@ def yellow(terminal):
 
 @then("the worker got its results and asks again")
 def asks_again(terminal, cast):
-    terminal.wait_for(lambda: cast.count("WORKER") == 2 and "Allow once" in terminal.screen)
+    terminal.wait_for(lambda: "second thing" in terminal.screen.partition("Send this to Kagi?")[2])
+    assert cast.count("WORKER") == 2
     assert "docs.example.org" in cast.told("WORKER")[0]
-    terminal.wait_for("second thing")
 
 
 @when("I choose to deny it")

@@ -3,6 +3,7 @@ import time
 from pathlib import Path
 
 from pytest_bdd import given, parsers, scenarios, then, when
+from tests.waiting import wait_run_ended
 
 from piplug.testing import Call
 
@@ -33,6 +34,7 @@ def call(pi, terminal, tool, what):
     terminal.submit("go")
     if what != "gold":
         terminal.wait_for(f"That was {what}.")
+        wait_run_ended(terminal)
 
 
 @then("the row has a spinner and a running clock")
@@ -89,10 +91,15 @@ def themed(pi, terminal, text):
 
 @given(parsers.parse('a JavaScript extension that asks when the pane\'s input gets a "{key}"'))
 def interrupter(pi, key):
+    """It also feeds Pi the keys that are on their way, which a test could not send in time for certain."""
     source = f"""
+        import {{ readFileSync }} from "node:fs";
         export default (pi) => pi.on("session_start", (_, ctx) => {{
           const tell = (answer) => ctx.ui.notify(`answered ${{answer}}`);
-          const ask = () => ctx.ui.confirm("Delete everything?", "").then(tell);
+          const ask = () => {{
+            ctx.ui.confirm("Delete everything?", "").then(tell);
+            setImmediate(() => process.stdin.emit("data", readFileSync("late-keys", "utf8")));
+          }};
           ctx.ui.onTerminalInput((data) => void (data === "{key}" && setTimeout(ask)));
         }});
     """
@@ -100,11 +107,9 @@ def interrupter(pi, key):
 
 
 @when(parsers.parse('I type "{first}" and go on with "{rest}" and Enter as the dialog opens'))
-def type_through(terminal, first, rest):
+def type_through(pi, terminal, first, rest):
+    (pi.project / "late-keys").write_bytes(f"{rest}\r".encode())
     terminal.type(first)
-    terminal.wait_for("Delete everything?")
-    terminal.type(rest)
-    terminal.press("enter")
 
 
 @when("I pause, and choose No")

@@ -11,7 +11,7 @@ ENDINGS = {
 }
 
 
-@settings(derandomize=True)
+@settings(derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(list(ENDINGS))))
 def test_only_the_latest_run_counts(endings):
     activity = Activity()
