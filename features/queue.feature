@@ -14,6 +14,15 @@ Feature: Prompts wait in a queue
     And the model finishes
     Then the prompts were "first, move on, edit the README"
 
+  Scenario: I hold it first, and line the prompts up
+    Given Pi is running
+    When I send "/queue hold"
+    And I send "/queue first"
+    And I send "/queue second"
+    Then the queue is held, with "first" next
+    When I send "/queue resume"
+    Then the prompts were "first, second"
+
   Scenario: Escape holds them, and they survive a restart
     Given Pi is running
     And the model is in the middle of answering "first"

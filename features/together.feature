@@ -82,6 +82,12 @@ Feature: All plugins together
     And the screen shows "Goal paused"
     And the model gets no request until I write
 
+  Scenario: Plan mode keeps todo from asking for work
+    Given only the plugin "plan-mode,todo,continue"
+    And Pi is open in a terminal
+    When I plan with an item open, and queue "then this"
+    Then "then this" is the next thing that the model hears
+
   Scenario Outline: A goal follows the model into a worktree
     Given only the plugin "goal,continue,worktree,undo"
     When the model enters a worktree to meet a goal, <how>

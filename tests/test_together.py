@@ -328,6 +328,19 @@ def left_alone(pi, terminal):
     assert "and now?" in [it.text for it in pi.model.wait_for_requests(3)[2].messages]
 
 
+@when(parsers.parse('I plan with an item open, and queue "{text}"'))
+def plans_with_item(pi, terminal, text):
+    pi.model.script(Call("todo", add=["Light it"]), "I have looked.")
+    terminal.submit("/plan look around")
+    terminal.wait_for("I have looked.")
+    terminal.submit(f"/queue {text}")
+
+
+@then(parsers.parse('"{text}" is the next thing that the model hears'))
+def heard_next(pi, text):
+    assert text in [it.text for it in pi.model.wait_for_requests(3)[2].messages]
+
+
 def test_a_goal_counts_no_time_in_a_dialog_or_waiting_for_a_quota(pi):
     pi.only("goal", "watchdog", "ask-user")
     question = {"question": "Which lamp?", "header": "Lamp", "options": ["Red", "Green"]}

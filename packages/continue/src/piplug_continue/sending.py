@@ -49,6 +49,8 @@ class Sender:
     async def change(self, pi: Session, change: Callable[[Queue], Queue]) -> None:
         now = self._runtime.get(pi)
         now.queue = change(now.queue)
+        if not now.queue.prompts:
+            now.held, now.asked_after = False, None
         await self._stored.append(pi, now.queue)
         await self._show(pi)
 
@@ -108,8 +110,6 @@ class Sender:
 
     async def _show(self, pi: Session) -> None:
         now = self._runtime.get(pi)
-        if not now.queue.prompts:
-            now.held, now.asked_after = False, None
         await pi.ui.widget(views.widget(now.queue, held=now.held, asked=bool(now.asked_after)), key="queue")
         await self._settled.switch(pi, bool(now.queue.prompts))
         await self._moved.switch(pi, now.queue.next_id > 1)
@@ -130,6 +130,8 @@ class Sender:
     async def _goal_stopped(self, pi: Session, goal: _GoalStopped) -> None:
         """What is queued behind a goal counts on its being met."""
         now = self._runtime.get(pi)
+        if not now.queue.prompts:
+            return
         if goal.status == "paused":
             now.held = True
         else:
@@ -144,8 +146,8 @@ class Sender:
 
     async def _load(self, pi: Session) -> None:
         """Held, because the user may no longer expect these to go out."""
-        self._runtime.get(pi).queue = await self._stored.last(pi) or Queue()
-        await self.hold(pi, True)
+        queue = self._runtime.get(pi).queue = await self._stored.last(pi) or Queue()
+        await self.hold(pi, bool(queue.prompts))
 
 
 async def _last_said(pi: Session) -> str:

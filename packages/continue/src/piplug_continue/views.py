@@ -9,7 +9,7 @@ _LONGEST = 200
 
 def widget(queue: Queue, *, held: bool, asked: bool) -> View | None:
     if not queue.prompts:
-        return None
+        return Styled(("Queue ", "accent"), ("held: /queue resume", "warning")) if held else None
     state = ("held: /queue resume · ", "warning") if held else ("after your answer · " * asked, "muted")
     next_up = one_line(queue.prompts[0].text)[:_LONGEST]
     return Styled(

@@ -30,11 +30,16 @@ class Plan(BaseModel):
     text: str
 
 
+class PlanMode(BaseModel):
+    on: bool
+
+
 @dataclass
 class Runtime:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     quiet_turn: str | None = None
     """The user's message after which there has been a reminder or an abort."""
+    is_planning: bool = False
 
 
 plugin = Plugin("todo")
@@ -96,6 +101,8 @@ async def todo(
 async def finishing(pi: Session, event: AgentBeforeSettle) -> KeepGoing | None:
     if event.outcome != "completed" or event.continues or pi.background.busy or not settings.get(pi).remind:
         return None
+    if runtime.get(pi).is_planning:
+        return None
     asked = await pi.history(last=1, roles=["user"])
     since = await pi.history(last=_LOOK_BACK, after=asked[0].id if asked else None, roles=["assistant"])
     if not stopped_short([entry.message for entry in [*asked, *since]]):
@@ -117,6 +124,12 @@ async def settled(pi: Session, event: AgentSettled) -> None:
 async def goal_stopped(pi: Session, goal: object) -> None:
     """A reminder would take the model past the goal's limits."""
     await claim_turn(pi)
+
+
+@plugin.listener("plan-mode.switched")
+async def planning(pi: Session, mode: PlanMode) -> None:
+    """Plan mode forbids the work that a reminder asks for."""
+    runtime.get(pi).is_planning = mode.on
 
 
 async def claim_turn(pi: Session) -> bool:
