@@ -106,7 +106,9 @@ def exact(rpc):
 
 @then("the report has bars, and says what was saved")
 def report(rpc):
-    assert re.search(r"System prompt +█+ .*\n(.*\n)*Left out +█{24} +10\.\dk\nSaved so far", rpc.notices[-1])
+    assert re.search(
+        r"System prompt +█*[▏▎▍▌▋▊▉]? .*\n(.*\n)*Left out +█{24} +10\.\dk\nSaved so far", rpc.notices[-1]
+    )
 
 
 @then("the last request has the large file's text")

@@ -12,6 +12,7 @@ from piplug_lean.savings import Savings
 from piplug_lean.traffic import Traffic, is_sent, part_size, size_of
 
 _BAR, _LABEL = 24, 24
+_EIGHTHS = " ▏▎▍▌▋▊▉"
 _BY_TOOL = {"read": "Files read", "edit": "Edits and writes", "write": "Edits and writes", "bash": "Commands"}
 _BY_ROLE = {"user": "Your messages", "assistant": "Replies", "custom": "Plugins' messages"}
 _BY_ROLE |= {"bashExecution": "Commands", "compactionSummary": "Summaries", "branchSummary": "Summaries"}
@@ -58,8 +59,9 @@ def _count(tokens: int) -> str:
 
 
 def _bar(label: str, tokens: int, largest: int, style: str) -> Styled:
-    filled = round(_BAR * tokens / largest) or 1
-    bar = ("█" * filled, style), (" " * (_BAR - filled), "dim")
+    whole, eighths = divmod(round(8 * _BAR * tokens / largest) or 1, 8)
+    filled = "█" * whole + _EIGHTHS[eighths].strip()
+    bar = (filled, style), (" " * (_BAR - len(filled)), "dim")
     return Styled((label.ljust(_LABEL - 4), "text"), *bar, (f" {_count(tokens):>7}", "muted"), wrap=False)
 
 
