@@ -206,7 +206,18 @@ Feature: btw
     And I send "/btw --window /quit @now"
     Then a second pane's Pi asks "/quit @now", knowing "remember MARK" and not "abandoned"
 
-  Scenario: An image that is attached to a question is not dropped in silence
-    Given Pi is running
+  Scenario: An image that is attached to a question stays with its thread
+    Given Pi is running with "--model scripted/vision"
     When I ask "/btw what is this?" with an image attached
-    Then one notice says "/btw takes no images"
+    Then the side agent sees the image with "what is this?"
+    When I send "the main conversation moves on"
+    And I send "/btw --more and its colour?"
+    Then the side agent sees the image with "and its colour?"
+    And the main agent has seen no image
+    When I ask "/btw --send" with an image attached
+    Then one notice says "An image needs a question."
+
+  Scenario: The question stays in view above a long answer
+    Given Pi is open in a terminal of 80 by 24
+    When I ask "why is the sky blue?" and the answer is longer than the screen
+    Then the screen shows "why is the sky blue?" once, and the end of the answer

@@ -469,3 +469,32 @@ def second_pane(pi, tmux, question, known, unknown):
 @when(parsers.parse('I ask "{text}" with an image attached'))
 def ask_with_image(rpc, text):
     rpc.prompt(text, images=[{"type": "image", "mimeType": "image/gif", "data": DOT}])
+
+
+@then(parsers.parse('the side agent sees the image with "{question}"'))
+def sees_image(pi, rpc, question):
+    rpc.wait_until(lambda: any(f"› {question}" in notice for notice in rpc.notices))
+    asked = pi.model.requests[-1].messages[-1]
+    assert (asked.text.endswith(question), len(asked.images)) == (True, 1)
+
+
+@then("the main agent has seen no image")
+def no_image(pi):
+    (said,) = pi.model.requests[1].messages
+    assert (said.text, said.images) == ("the main conversation moves on", [])
+
+
+@given("Pi is open in a terminal of 80 by 24", target_fixture="terminal")
+def small_terminal(pi):
+    return pi.terminal(columns=80, rows=24)
+
+
+@when(parsers.parse('I ask "{question}" and the answer is longer than the screen'))
+def ask_for_much(pi, terminal, question):
+    pi.model.script("".join(f"Point {number}.\n\n" for number in range(30)))
+    terminal.submit(f"/btw {question}")
+
+
+@then(parsers.parse('the screen shows "{question}" once, and the end of the answer'))
+def question_in_view(terminal, question):
+    terminal.wait_for(lambda: "Point 29." in terminal.screen and terminal.screen.count(question) == 1)

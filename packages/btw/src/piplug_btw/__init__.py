@@ -1,8 +1,9 @@
 """Side questions: answered at once by a read-only fork, and never seen by the main conversation."""
 
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 
 from piplug import Completion, ModelChoice, Plugin, PluginError, Session
+from piplug.messages import ImagePart
 from piplug.views import as_text
 from piplug_btw import window
 from piplug_btw.arguments import OPTIONS, check_size, parse
@@ -22,15 +23,19 @@ windows = plugin.entries(window.Window, "window")
 
 
 @plugin.command
-async def btw(pi: Session, args: str) -> None:
+async def btw(pi: Session, args: str, *, images: Sequence[ImagePart] = ()) -> None:
     """Ask a side question that the main conversation never sees. -- lists options."""
     option, text = parse(args)
     check_size(text)
+    if images and not (text and option in (None, "--more")):
+        raise PluginError(
+            "An image needs a question. Attach it to /btw <question> or /btw --more <question>."
+        )
     match option:
         case None:
-            await in_background(pi, show(pi, Thread(), text) if text else reopen(pi))
+            await in_background(pi, show(pi, Thread(), text, images) if text else reopen(pi))
         case "--more":
-            await in_background(pi, show(pi, await last_thread(pi), text))
+            await in_background(pi, show(pi, await last_thread(pi), text, images))
         case "--threads":
             await in_background(pi, browse(pi))
         case "--window":
@@ -84,11 +89,11 @@ async def last_thread(pi: Session) -> Thread:
     raise PluginError("There is no side thread yet. Start one with /btw <question>.")
 
 
-async def show(pi: Session, thread: Thread, question: str = "") -> None:
+async def show(pi: Session, thread: Thread, question: str = "", images: Sequence[ImagePart] = ()) -> None:
     if pi.mode == "tui":
-        await Overlay(pi, side_questions, handover, thread).run(question)
+        await Overlay(pi, side_questions, handover, thread).run(question, images)
     elif question:
-        await answer_plainly(pi, side_questions, thread, question)
+        await answer_plainly(pi, side_questions, thread, question, images)
     else:
         await pi.ui.notify(as_text(draw_with_totals(thread)))
 

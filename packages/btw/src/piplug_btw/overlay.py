@@ -1,15 +1,16 @@
 """Showing answers as they are written: the terminal's overlay, and its stand-in elsewhere."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 
 from piplug import PluginError, Session
+from piplug.messages import ImagePart
 from piplug.views import Action, Chosen, Entered, Pressed
 from piplug_btw.handover import Handover, answered
 from piplug_btw.questions import Questions
 from piplug_btw.threads import Thread
-from piplug_btw.views import as_choices, counted, draw_thread, draw_with_totals, totals
+from piplug_btw.views import as_choices, counted, draw_below_title, draw_with_totals, title_of, totals
 
 # None of these is an editing key of the input line.
 _KEYS = {"ctrl+x": "copy", "ctrl+s": "hand over", "ctrl+r": "summary", "ctrl+t": "threads"}
@@ -35,14 +36,16 @@ async def _painting(pi: Session, paint: Callable[[], Awaitable[None]]) -> AsyncI
         task.cancel()
 
 
-async def answer_plainly(pi: Session, questions: Questions, thread: Thread, question: str) -> None:
+async def answer_plainly(
+    pi: Session, questions: Questions, thread: Thread, question: str, images: Sequence[ImagePart]
+) -> None:
     """Outside the terminal, a pane is a widget that ends as a notice."""
 
     async def paint() -> None:
         await pane.show(draw_with_totals(Thread(thread.id, [job.turn])))
 
     async with pi.ui.pane("btw") as pane, _painting(pi, paint) as changed:
-        job = questions.ask(pi, thread, question, changed)
+        job = questions.ask(pi, thread, question, images, changed)
         await asyncio.wait([job.task])
         if job.turn.error and not job.turn.steps:
             raise PluginError(job.turn.error)
@@ -62,11 +65,11 @@ class Overlay:
         self._pane = pi.ui.pane("btw")
         self._remark = ""
 
-    async def run(self, question: str = "") -> None:
+    async def run(self, question: str = "", images: Sequence[ImagePart] = ()) -> None:
         try:
             async with _painting(self._pi, self._paint) as self._changed:
                 if question:
-                    self._ask(question)
+                    self._ask(question, images)
                 async with self._pane:
                     await self._open(self._thread)
                     async for action in self._pane:
@@ -115,9 +118,9 @@ class Overlay:
                 return False
         return True
 
-    def _ask(self, question: str) -> None:
+    def _ask(self, question: str, images: Sequence[ImagePart] = ()) -> None:
         self._thread = self._thread or Thread()
-        self._questions.ask(self._pi, self._thread, question, self._changed)
+        self._questions.ask(self._pi, self._thread, question, images, self._changed)
 
     async def _open(self, thread: Thread | None) -> None:
         threads = [] if thread else await self._questions.threads(self._pi)
@@ -126,14 +129,15 @@ class Overlay:
             title, choices = f"btw · {counted(len(threads), 'thread')}", as_choices(threads)
             await self._pane.show([], title=title, choices=choices, prompt=False, keys=_LIST_KEYS, footer="")
         else:
-            await self._pane.show(title="btw", choices=[], scroll="end")
+            await self._pane.show(title=title_of(self._thread or Thread()), choices=[], scroll="end")
             await self._paint()
 
     async def _paint(self) -> None:
         if (thread := self._thread) is None:
             return
         await self._pane.show(
-            draw_thread(thread),
+            draw_below_title(thread),
+            title=title_of(thread),
             prompt="Ask a follow-up" if thread.turns else "Ask a side question",
             footer=self._remark or totals(thread.turns),
             keys={"ctrl+t": "threads", "escape": "cancel"} if thread.running else _KEYS,

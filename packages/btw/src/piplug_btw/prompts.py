@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 
+from piplug.messages import ImagePart
 from piplug_btw.threads import Turn
+
+Prompt = list[str | ImagePart]
 
 SIDE = "Side question. Do not continue the work above. Only read, and answer briefly."
 FORK = "This is a fork of the session. The original goes on with the work above: do not continue it unasked."
@@ -24,9 +27,16 @@ def _caveat(turn: Turn) -> str:
     return "" if turn.status == "completed" else " unfinished"
 
 
-def side_question(question: str, earlier: Sequence[Turn]) -> str:
+def follow_up(turn: Turn) -> Prompt:
+    return [turn.question, *turn.images]
+
+
+def side_question(turn: Turn, earlier: Sequence[Turn]) -> Prompt:
     thread = [f"Earlier in this side thread:\n{transcript(earlier)}"] if earlier else []
-    return "\n\n".join([SIDE, *thread, question])
+    seen = [image for it in earlier for image in it.images]
+    if seen and turn.images:
+        thread.append(f"Of the attached images, this question is about the last {len(turn.images)}.")
+    return ["\n\n".join([SIDE, *thread, turn.question]), *seen, *turn.images]
 
 
 def handover(what: str, text: str, note: str) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from piplug import ModelChoice, PiError, Plugin, PluginError, Session
 from piplug.agents import Child
+from piplug.messages import ImagePart
 from piplug.readonly import ReadOnly
 from piplug_btw import prompts
 from piplug_btw.arguments import check_size
@@ -56,7 +57,14 @@ class Questions:
             job.task.cancel()
         return len(chosen)
 
-    def ask(self, pi: Session, thread: Thread, question: str, changed: Callable[[], None]) -> Job:
+    def ask(
+        self,
+        pi: Session,
+        thread: Thread,
+        question: str,
+        images: Sequence[ImagePart],
+        changed: Callable[[], None],
+    ) -> Job:
         """Add a turn to `thread`, to be answered after its earlier ones. `changed` is called as it grows."""
         check_size(question)
         jobs = self._jobs.get(pi)
@@ -65,7 +73,7 @@ class Questions:
                 f"{MAX_RUNNING} side questions are open, which is the limit. Wait for an answer."
             )
         earlier = Thread(thread.id, list(thread.turns))
-        turn = Turn(thread=thread.id, question=question)
+        turn = Turn(thread=thread.id, question=question, images=list(images))
         thread.turns.append(turn)
         ahead = [job.task for job in jobs if job.turn.thread == thread.id]
         job = Job(turn, pi.start_task(self._answer(pi, turn, earlier, ahead, changed)))
@@ -88,7 +96,7 @@ class Questions:
             fork = await forks.take(pi, await Basis.of(pi, self._choice), self._policy, earlier.turns)
             turn.model = fork.child.model_name
             prompt = (
-                turn.question if fork.answered else prompts.side_question(turn.question, earlier.answered)
+                prompts.follow_up(turn) if fork.answered else prompts.side_question(turn, earlier.answered)
             )
             await _run(pi, fork.child, turn, prompt, changed)
         except PluginError as error:
@@ -104,7 +112,9 @@ class Questions:
                     await forks.give_back(fork, turn)
 
 
-async def _run(pi: Session, child: Child, turn: Turn, prompt: str, changed: Callable[[], None]) -> None:
+async def _run(
+    pi: Session, child: Child, turn: Turn, prompt: prompts.Prompt, changed: Callable[[], None]
+) -> None:
     progress = Progress(turn)
 
     def take(event: Any) -> None:

@@ -7,6 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from piplug.messages import ImagePart
+
 
 def _new_id() -> str:
     return uuid.uuid4().hex[:12]
@@ -25,6 +27,7 @@ class Turn(BaseModel):
     id: str = Field(default_factory=_new_id)
     thread: str
     question: str
+    images: list[ImagePart] = Field(default_factory=list)
     steps: list[str | Use] = Field(default_factory=list)
     status: Literal["running", "completed", "length", "cancelled", "error"] = "running"
     error: str | None = None

@@ -7,13 +7,19 @@ from piplug.views import Choice, Markdown, Row, Styled, View
 from piplug_btw.threads import Handed, Thread, Turn, Use
 
 MAX_QUESTION_SHOWN = 1_000
+_IN_TITLE = 140
+"""Two lines of a narrow terminal."""
 _MARKS = {"running": ("… ", "accent"), "done": ("✓ ", "success"), "failed": ("✗ ", "error")}
 _ENDINGS = {"cancelled": "Cancelled.", "length": "The answer was cut at the model's output limit."}
 
 
 def draw_turn(turn: Turn) -> list[View]:
     question = turn.question[:MAX_QUESTION_SHOWN] + "…" * (len(turn.question) > MAX_QUESTION_SHOWN)
-    return [Styled(("› ", "accent"), (question, "bold")), *map(_draw_step, turn.steps), *_ending(turn)]
+    return [Styled(("› ", "accent"), (question, "bold")), *_draw_answer(turn)]
+
+
+def _draw_answer(turn: Turn) -> list[View]:
+    return [*map(_draw_step, turn.steps), *_ending(turn)]
 
 
 def _draw_step(step: str | Use) -> View:
@@ -34,6 +40,21 @@ def _ending(turn: Turn) -> list[View]:
 
 def draw_thread(thread: Thread) -> list[View]:
     return [part for turn in thread.turns for part in ("", *draw_turn(turn))][1:]
+
+
+def title_of(thread: Thread) -> str:
+    """The title does not scroll, so it holds the last question."""
+    if not thread.turns:
+        return "btw"
+    question = one_line(thread.turns[-1].question[:MAX_QUESTION_SHOWN])
+    return f"btw › {question[:_IN_TITLE]}{'…' * (len(question) > _IN_TITLE)}"
+
+
+def draw_below_title(thread: Thread) -> list[View]:
+    """A single question is not repeated, if the title has all of it."""
+    if len(thread.turns) == 1 and title_of(thread).endswith(thread.turns[0].question):
+        return _draw_answer(thread.turns[0])
+    return draw_thread(thread)
 
 
 def draw_with_totals(thread: Thread) -> list[View]:

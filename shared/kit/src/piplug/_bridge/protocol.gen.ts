@@ -147,7 +147,7 @@ export interface Requests {
   hook: { args: { plugin: string; name: string; event: Record<string, unknown>; child?: string | null }; result: HookReply; part: never };
   tool: { args: { plugin: string; name: string; input: Record<string, unknown>; toolCallId: string; batch: string; key: string; wraps: boolean; child?: string | null }; result: ToolReply; part: never };
   operate: { args: { plugin: string; key: string; method: OperationName; path: string; text?: string; limit?: number }; result: Operated; part: never };
-  command: { args: { plugin: string; name: string; args: string }; result: void; part: never };
+  command: { args: { plugin: string; name: string; args: string; typed: string; images: ImageContent[] }; result: void; part: never };
   complete: { args: { plugin: string; name: string; typed: string }; result: CompletionItem[]; part: never };
   shortcut: { args: { plugin: string; name: string }; result: void; part: never };
   hear: { args: { plugin: string; name: string; data: unknown }; result: void; part: never };

@@ -48,6 +48,7 @@ from piplug._wire.protocol.shapes import (
     RowRequest,
     ToolReply,
 )
+from piplug.messages import ImagePart
 from piplug.views import _callbacks
 from piplug.views._rows import ToolRun, draw_row
 
@@ -174,9 +175,11 @@ class Server(Requests):
     ) -> Operated:
         return await operate(self._enter(session, plugin), key, method, Path(path), text, limit)
 
-    async def command(self, session: int, *, plugin: str, name: str, args: str) -> None:
+    async def command(
+        self, session: int, *, plugin: str, name: str, args: str, typed: str, images: list[ImagePart]
+    ) -> None:
         command = self._command(session, plugin, name)
-        await command.run(self._enter(session, plugin), args)
+        await command._run(self._enter(session, plugin), args, typed, images)
 
     async def complete(self, session: int, *, plugin: str, name: str, typed: str) -> list[CompletionItem]:
         command = self._command(session, plugin, name)

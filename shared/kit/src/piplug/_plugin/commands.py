@@ -21,6 +21,7 @@ from piplug._session.session import Session
 from piplug._session.stores import State
 from piplug._wire import protocol
 from piplug._wire.protocol.shapes import CommandEntry
+from piplug.messages import ImagePart
 from piplug.views._callbacks import Completion
 
 Action = Callable[[Session, str], MaybeAsync[None]] | Callable[[Session], MaybeAsync[None]]
@@ -29,13 +30,17 @@ Completer = Callable[[Session, str], MaybeAsync[Iterable[str | Completion]]]
 
 @methods_wait_in_def
 class Command:
-    """`action` takes `(pi, args)`, or `(pi)` if the command has no arguments."""
+    """`action` takes `(pi, args)`, or `(pi)` if the command has no arguments.
+
+    To get the images that came with the command, it also takes the keyword argument `images=()`.
+    """
 
     def __init__(self, name: str, action: Action, description: str | None = None) -> None:
         self.name = check_name("command", name, r"\w[\w.:-]*", "letters, digits, - _ . and :, with no /")
         self.description = summary(action) if description is None else description
         parameters = inspect.signature(action).parameters.values()
         self._takes_args = sum(it.kind not in (it.KEYWORD_ONLY, it.VAR_KEYWORD) for it in parameters) > 1
+        self._takes_images = any(it.name == "images" and it.kind is it.KEYWORD_ONLY for it in parameters)
         check_parameters(action, *["pi", "args"][: 1 + self._takes_args])
         self._action = action
         self._subcommands: dict[str, Command] = {}
@@ -73,18 +78,23 @@ class Command:
 
     async def run(self, pi: Session, args: str) -> None:
         """Do what `/name args` does."""
+        await self._run(pi, args, self.name, [])
+
+    async def _run(self, pi: Session, args: str, typed: str, images: list[ImagePart]) -> None:
         word, rest = _first_word(args)
         subcommand = self._subcommands.get(word.casefold())
         if subcommand and (subcommand._takes_args or subcommand._subcommands or not rest):
-            await subcommand.run(pi, rest)
-        elif self._takes_args:
-            await invoke(self._action, pi, args.strip())
-        elif word:
+            await subcommand._run(pi, rest, f"{typed} {subcommand.name}", images)
+        elif word and not self._takes_args:
             # What was typed is not repeated: it may be a key that was meant for a masked input.
             known = f"Use one of: {', '.join(self._subcommands)}." if self._subcommands else ""
             await pi.ui.notify(f"{self.name} does not take that. {known}".strip(), "warning")
         else:
-            await invoke(self._action, pi)
+            if images and not self._takes_images:
+                told = f"/{typed} takes no images, so it runs without the ones that you attached."
+                await pi.ui.notify(told, "warning")
+            attached = {"images": images} if self._takes_images else {}
+            await invoke(self._action, pi, *([args.strip()] if self._takes_args else []), **attached)
 
     async def complete(self, pi: Session, typed: str) -> list[Completion]:
         """What to offer after `/name typed`."""

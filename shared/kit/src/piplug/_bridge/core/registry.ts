@@ -1,5 +1,6 @@
 // Plugins' commands, tools and shortcuts. They are registered at session_start, when other
 // extensions' names are known; on a clash the other extension keeps the name.
+import type { ImageContent } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isKeyRelease, type KeyId, matchesKey } from "@earendil-works/pi-tui";
 import { attachedImages, withOneRefresh } from "../pi/internals.ts";
@@ -125,15 +126,9 @@ export class Registry {
     });
   }
 
-  private runCommand(
-    typed: string,
-    command: { plugin: string; name: string; args: string },
-    images: unknown[],
-  ): Promise<void> {
-    const { connection, notices } = this.uses;
-    if (images.length)
-      notices.tell(`/${typed} takes no images, so it runs without the ones that you attached.`, "warning");
-    return this.run(`/${typed}`, (signal) => connection.call("command", command, { signal }));
+  private runCommand(typed: string, command: { plugin: string; name: string; args: string }, images: ImageContent[]) {
+    const { connection } = this.uses;
+    return this.run(`/${typed}`, (signal) => connection.call("command", { ...command, typed, images }, { signal }));
   }
 
   private async run(shown: string, call: (signal: AbortSignal) => Promise<unknown>): Promise<void> {
