@@ -18,7 +18,8 @@ export function openWith({ ctx, connection, notices, runs, ended }: Parts, comma
       await Promise.all(connection.restoring.values());
       for (const { plugin, name: written, args } of commands) {
         const [name, ...subcommands] = written.split(" ");
-        await connection.call("command", { plugin, name, args: [...subcommands, args].join(" ") });
+        const command = { plugin, name, args: [...subcommands, args].join(" ") };
+        await connection.call("command", { ...command, typed: name, images: [] });
       }
       if (!ended.aborted) return "stayed";
     } catch (error) {
