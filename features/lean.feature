@@ -93,4 +93,5 @@ Feature: lean
     Given Pi is open in a terminal 80 columns wide
     When I enter "/lean"
     Then the screen shows "System prompt"
+    And the screen shows "Tool definitions"
     And the screen shows "Nothing has been left out yet."

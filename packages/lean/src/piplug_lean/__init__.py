@@ -100,7 +100,7 @@ async def lean(pi: Session) -> None:
     shown = Report(
         on=await is_on(pi),
         window=model.context_window if model else 0,
-        tokens=tokens_by_kind(traffic, await pi.system_prompt()),
+        tokens=tokens_by_kind(traffic, await pi.system_prompt(), await pi.tools(schemas=True)),
         savings=savings.add_up(own.get(it.id, it) for it in branch if it.id in own or not it.custom_type),
     )
     await report.show(pi, shown)

@@ -1,15 +1,17 @@
 """What fills the context, as bars, and the row of a recall."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import BaseModel
 
+from piplug import ToolInfo
 from piplug.messages import AssistantMessage, CallPart, ImagePart, ThinkingPart, ToolResultMessage
 from piplug.views import Row, Styled, ToolRun
 from piplug_lean.prices import CHARACTERS_PER_TOKEN
 from piplug_lean.savings import Savings
-from piplug_lean.traffic import Traffic, is_sent, part_size, size_of
+from piplug_lean.traffic import Traffic, arguments_size, is_sent, part_size, size_of
 
 _BAR, _LABEL = 24, 24
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -27,8 +29,9 @@ class Report(BaseModel):
     savings: Savings
 
 
-def tokens_by_kind(traffic: Traffic, system_prompt: str) -> dict[str, int]:
-    sizes = Counter({"System prompt": len(system_prompt)})
+def tokens_by_kind(traffic: Traffic, system_prompt: str, tools: Iterable[ToolInfo]) -> dict[str, int]:
+    offered = sum(arguments_size([it.name, it.description, it.parameters]) for it in tools if it.active)
+    sizes = Counter({"System prompt": len(system_prompt), "Tool definitions": offered})
     for entry in traffic.entries:
         message = entry.message
         if not is_sent(message):
