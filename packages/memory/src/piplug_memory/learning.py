@@ -72,7 +72,9 @@ async def _ask(pi: Session, said: Sequence[Said]) -> list[Lesson]:
         return []
     results = [
         it.message
-        for it in await pi.history(last=_LOOK_BACK, roles=["toolResult", "bashExecution"], clip=50_000)
+        for it in await pi.history(
+            last=_LOOK_BACK, roles=["toolResult", "bashExecution"], clip=50_000, originals=True
+        )
     ]
     outside = "\n".join(
         it.output if isinstance(it, BashMessage) else it.text

@@ -17,7 +17,7 @@ export interface Operations {
   send: { args: { content: (TextContent | ImageContent)[]; deliverAs: Delivery }; result: void; part: never };
   addMessage: { args: { message: PluginMessage; triggerTurn: boolean; deliverAs: Delivery | "nextTurn" }; result: void; part: never };
   resume: { args: Record<never, never>; result: void; part: never };
-  history: { args: { first: number; last: number; after: string | null; roles: string[] | null; clip: number }; result: Entry[]; part: never };
+  history: { args: { first: number; last: number; after: string | null; roles: string[] | null; clip: number; originals: boolean }; result: Entry[]; part: never };
   prompts: { args: { at: string | null; last: number | null; until: number | null; clip: number | null }; result: Prompt[]; part: never };
   forget: { args: { ids: string[] }; result: void; part: never };
   editContext: { args: { changes: Record<string, unknown[] | null> }; result: void; part: never };

@@ -64,16 +64,24 @@ class Conversation(SessionBase):
         after: str | None = None,
         roles: Sequence[str] | None = None,
         clip: int = 1_000,
+        originals: bool = False,
     ) -> list[Entry]:
         """The branch's messages, or its `first` and `last` few, compacted ones included, in a light form.
 
         Long texts lose their middle, down to `clip` characters. Images, thinking and details stay behind,
-        as does whatever is kept from the model. `after` is the id of an entry.
+        as does whatever is kept from the model. `after` is the id of an entry. With `originals`, a message
+        whose content was replaced in the context comes as it was stored.
         """
         if first is None and last is None:
             last = _EVERY_MESSAGE
         return await self._connection.call(
-            protocol.history, first=first or 0, last=last or 0, after=after, roles=roles, clip=max(clip, 100)
+            protocol.history,
+            first=first or 0,
+            last=last or 0,
+            after=after,
+            roles=roles,
+            clip=max(clip, 100),
+            originals=originals,
         )
 
     async def prompts(

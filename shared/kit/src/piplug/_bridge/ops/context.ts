@@ -1,5 +1,5 @@
 // One agent's context, the leader's or a child's: what changed in it, edits of it, and what it once held.
-import { type Api, getPromptCacheTtlMs, type Model } from "@earendil-works/pi-ai";
+import { type Api, getPromptCacheTtlMs, type Model, type Usage } from "@earendil-works/pi-ai";
 import {
   type ExtensionContext,
   type SessionEntry,
@@ -94,15 +94,25 @@ function limits(ctx: ExtensionContext): RequestLimits {
   };
 }
 
-/** Cache warming and forks read the context too, and are booked as usage. */
+const promptTokens = (usage: Usage) => usage.input + usage.cacheRead + usage.cacheWrite;
+
+/**
+ * Cache warming and forks read the context too, and are booked as usage. They keep a cache alive, but one that comes
+ * too late may have cached another form of the context. A request that is smaller than the context did not hold it.
+ */
 function idleSeconds(session: Session, { provider, id }: Model<Api>): number | null {
+  const uses: { time: number; tokens: number }[] = [];
   for (let entry = session.getLeafEntry(); entry; entry = session.getEntry(entry.parentId ?? "")) {
     if (entry.type === "compaction") break;
     const reply = entry.type === "message" && entry.message.role === "assistant" ? entry.message : undefined;
     const use = entry.type === "usage" ? entry : reply;
     if (use?.provider !== provider || use.model !== id) continue;
-    const restored = origins.get(session)?.restored.has(entry.id);
-    return (Date.now() - (restored && reply ? reply.timestamp : Date.parse(entry.timestamp))) / 1000;
+    const time = reply && origins.get(session)?.restored.has(entry.id) ? reply.timestamp : Date.parse(entry.timestamp);
+    const tokens = promptTokens(use.usage);
+    uses.push({ time, tokens });
+    if (!reply) continue;
+    const times = [Date.now(), ...uses.filter((it) => it.tokens >= tokens).map((it) => it.time)];
+    return times.slice(1).reduce((longest, it, at) => Math.max(longest, times[at] - it), 0) / 1000;
   }
   return null;
 }

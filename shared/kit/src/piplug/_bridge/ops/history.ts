@@ -7,7 +7,8 @@ import {
 import type { Args } from "../core/wire.ts";
 import type { Entry, Message, Prompt } from "../protocol.gen.ts";
 
-export function history(branch: SessionEntry[], { after, roles, first, last, clip }: Args<"history">): Entry[] {
+export function history(branch: SessionEntry[], wanted: Args<"history">): Entry[] {
+  const { after, roles, first, last, clip, originals } = wanted;
   const edits = new Map(
     branch.flatMap((entry) => (entry.type === "context_edit" ? [[entry.targetId, entry.replacement] as const] : [])),
   );
@@ -24,7 +25,10 @@ export function history(branch: SessionEntry[], { after, roles, first, last, cli
       details: _,
       content,
       ...rest
-    } = { ...message, ...edits.get(id) } as { details?: unknown; content?: string | { type: string }[] };
+    } = { ...message, ...(originals ? {} : edits.get(id)) } as {
+      details?: unknown;
+      content?: string | { type: string }[];
+    };
     const parts = typeof content === "string" ? [{ type: "text", text: content }] : content;
     const kept = parts
       ?.filter((part) => part.type !== "thinking")

@@ -33,7 +33,8 @@ class RequestLimits(Data):
     cache_seconds: float | None = None
     """How long the provider keeps an unused prompt cache."""
     idle_seconds: float | None = None
-    """Since this model last read this context. None if it has not, or not since the last compaction."""
+    """The longest time that the cache has gone unused since this model's last reply here. None if there has
+    been no such reply since the last compaction."""
 
 
 class ContextUpdate(Data):
