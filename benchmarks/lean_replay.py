@@ -8,7 +8,9 @@ model gives each recorded reply, and each tool returns its recorded result, so n
 
 import argparse
 import json
-from collections import defaultdict
+import threading
+from collections import defaultdict, deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +21,8 @@ from piplug.testing import Api, Call, PiHome, Reply, Request
 
 NEW = 1.25
 LOOK_BACK = 20
+REVIEW = "[Memory review."
+"""How memory's fork begins its question, which the recording has no reply to."""
 MODELS: dict[str, Api] = {
     "plain": "openai-completions",  # no signed thinking, and a cache that serves any prefix
     "signed": "openai-responses",  # the same cache, with signed thinking in every reply
@@ -40,6 +44,15 @@ export default function (pi) {
 """
 
 
+def blocks_of(request: Request) -> list[str]:
+    tools = [[name, it.description, it.parameters] for name, it in request.tools.items()]
+    messages = [
+        [it.role, it.text, it.call_id, [[call.id, call.name, call.arguments] for call in it.calls]]
+        for it in request.messages
+    ]
+    return [json.dumps(it, ensure_ascii=False) for it in (tools, request.system, *messages)]
+
+
 @dataclass
 class Bill:
     """The characters of each request that were cached, and those that were not."""
@@ -51,24 +64,30 @@ class Bill:
     edits: int = 0
     rereads: int = 0
     breaks: int = 0
-    _last: list[str] = field(default_factory=list)
+    reviews: int = 0
+    _recent: deque[list[str]] = field(default_factory=lambda: deque([[]], maxlen=8))
 
     def add(self, request: Request) -> None:
-        tools = [[name, it.description, it.parameters] for name, it in request.tools.items()]
-        messages = [
-            [it.role, it.text, it.call_id, [[call.id, call.name, call.arguments] for call in it.calls]]
-            for it in request.messages
-        ]
-        blocks = [json.dumps(it, ensure_ascii=False) for it in (tools, request.system, *messages)]
-        same = next(
-            (n for n, pair in enumerate(zip(blocks, self._last, strict=False)) if pair[0] != pair[1]), None
-        )
-        if same is not None:
-            self.breaks += 1
-            same = min(same, 2) if self.looks_back and len(blocks) - same > LOOK_BACK else same
-        cached = sum(map(len, blocks[: len(self._last) if same is None else same]))
+        blocks, last = blocks_of(request), self._recent[-1]
+        self.breaks += blocks[: len(last)] != last
+        self._charge(blocks, self._cached(blocks, last))
+        self._recent.append(blocks)
+
+    def add_review(self, request: Request) -> None:
+        """It runs beside the conversation, which may have gone on by a few requests."""
+        blocks = blocks_of(request)
+        self.reviews += 1
+        self._charge(blocks, max(self._cached(blocks, it) for it in self._recent))
+
+    def _cached(self, blocks: list[str], earlier: list[str]) -> int:
+        pairs = enumerate(zip(blocks, earlier, strict=False))
+        same = next((n for n, (new, old) in pairs if new != old), len(earlier))
+        if same < len(earlier) and self.looks_back and len(blocks) - same > LOOK_BACK:
+            same = min(same, 2)
+        return sum(map(len, blocks[:same]))
+
+    def _charge(self, blocks: list[str], cached: int) -> None:
         self.requests.append((cached, sum(map(len, blocks)) - cached))
-        self._last = blocks
 
     def running_cost(self, cached_price: float) -> list[float]:
         """After each recorded reply."""
@@ -94,7 +113,8 @@ def texts_of(value: object) -> list[str]:
 class Player:
     """Gives the recorded replies, and reads a file again before an edit of text that has left the context."""
 
-    def __init__(self, home: PiHome, model: str) -> None:
+    def __init__(self, home: PiHome, model: str, watch: Callable[[Request], None]) -> None:
+        self.watch, self.lock = watch, threading.Lock()
         self.home, self.thinking = home, "Hm." * (model != "plain")
         self.bill = Bill(looks_back=model == "claude")
         self.turns: list[Turn] = []
@@ -104,6 +124,14 @@ class Player:
         self.calls = 0
 
     def __call__(self, request: Request) -> Reply:
+        with self.lock:
+            self.watch(request)
+            if request.messages[-1].text.startswith(REVIEW):
+                self.bill.add_review(request)
+                return Reply('{"changes": []}')
+            return self.next_reply(request)
+
+    def next_reply(self, request: Request) -> Reply:
         assert (self.home.project / "results/ready").exists(), "The tools were not replaced."
         self.home.model.requests.clear()
         if not self.turns:  # a plugin has made the model go on
@@ -157,7 +185,13 @@ class Player:
         return Reply(turn.text, calls=calls, thinking=self.thinking)
 
 
-def replay(runs: list[Run], model: str, plugins: list[str] | None, cached_price: float) -> Bill:
+def replay(
+    runs: list[Run],
+    model: str,
+    plugins: list[str] | None,
+    cached_price: float,
+    watch: Callable[[Request], None] = lambda _: None,
+) -> Bill:
     """With no `plugins`, in stock Pi."""
     with PiHome(link=plugins is not None) as home:
         if plugins and plugins != ["all"]:
@@ -171,7 +205,7 @@ def replay(runs: list[Run], model: str, plugins: list[str] | None, cached_price:
         names = {call.tool for run in runs for turn in run.turns for call in turn.calls}
         others = sorted(names - {"read", "bash", "edit", "write"})
         home.extension("recorded.ts", TOOLS.replace("OTHERS", json.dumps(others)))
-        home.model.default = player = Player(home, model)
+        home.model.default = player = Player(home, model, watch)
         rpc = home.rpc("--no-session")
         for run in runs:
             player.turns = list(run.turns)
@@ -214,6 +248,8 @@ def main() -> int:
                 verdicts.show(
                     "    edits that first need a re-read", 100 * bill.rereads / (bill.edits or 1), "%", 12
                 )
+                if bill.reviews:
+                    verdicts.show("    memory's reviews, which are in that cost", bill.reviews, "")
         added = bill.requests[0][1] - stock.requests[0][1]
         verdicts.show("  added to a request", added, "chars", 400 if options.plugins == ["lean"] else None)
     return verdicts.exit_code

@@ -1,4 +1,7 @@
-"""`/btw` beside pi-btw, on sessions from two lines to 2 MB: `uv run benchmarks/side_question.py`."""
+"""`/btw` beside pi-btw, on sessions from two lines to 2 MB: `uv run benchmarks/side_question.py`.
+
+With `--sizes`, it asks once and times nothing, so a busy machine gives the same figures.
+"""
 
 import json
 import os
@@ -14,6 +17,7 @@ from peers import add_peers
 
 from piplug.testing import PiHome, Reply, Request, Rpc
 
+SIZES_ONLY = "--sizes" in sys.argv
 ROUNDS = 30
 STARTS = 7
 QUESTION = "what does the parser do with tabs?"
@@ -71,6 +75,15 @@ class Contender:
         return taken
 
 
+def timed(both: dict[str, Contender]) -> dict[str, dict[str, float]]:
+    times = {"first question": interleave({name: it.first for name, it in both.items()}, STARTS, 1)}
+    for it in both.values():
+        it.start()
+    times["new thread"] = interleave({name: it.new_thread for name, it in both.items()}, ROUNDS)
+    follow_ups = {name: partial(it.ask, it.follow_up) for name, it in both.items()}
+    return times | {"follow-up": interleave(follow_ups, ROUNDS)}
+
+
 def compare(verdicts: Verdicts, size: str, turns: int, words: int) -> None:
     with ExitStack() as stack:
         ours = Contender(stack.enter_context(PiHome()), "/btw --clear", "/btw --more", turns, words)
@@ -80,12 +93,11 @@ def compare(verdicts: Verdicts, size: str, turns: int, words: int) -> None:
         add_peers(peer.home, "pi-btw")
         for it in both.values():
             it.home.add_model("text", contextWindow=100_000_000)
-        times = {"first question": interleave({name: it.first for name, it in both.items()}, STARTS, 1)}
-        for it in both.values():
-            it.start()
-        times["new thread"] = interleave({name: it.new_thread for name, it in both.items()}, ROUNDS)
-        follow_ups = {name: partial(it.ask, it.follow_up) for name, it in both.items()}
-        times["follow-up"] = interleave(follow_ups, ROUNDS)
+        if SIZES_ONLY:
+            for it in both.values():
+                it.start()
+                it.new_thread()
+        times = {} if SIZES_ONLY else timed(both)
     for name, it in both.items():
         missed = 100 - min(it.repeated)
         verdicts.show(f"{size}: {name}, main request not repeated", missed, "%", 1 if it is ours else None)
@@ -134,7 +146,7 @@ def main() -> int:
     compare(verdicts, "2 lines", 0, 0)
     compare(verdicts, "20 kB", 4, 500)
     compare(verdicts, "2 MB", 20, 10_000)
-    for characters in 5_000, 50_000:
+    for characters in () if SIZES_ONLY else (5_000, 50_000):
         whole_answer(verdicts, characters)
     return verdicts.exit_code
 
