@@ -3,7 +3,7 @@
 import time
 import uuid
 
-from piplug import Session
+from piplug import Session, counted
 from piplug.git import repository_root
 from piplug_agent_teams import changes, prompts, role_list, scheduling, stopping
 from piplug_agent_teams.board import Item
@@ -15,7 +15,7 @@ from piplug_agent_teams.roster import Halt, Member, Worker
 from piplug_agent_teams.starting import check_requests_left, terms
 from piplug_agent_teams.states import state_of, unapplied
 from piplug_agent_teams.team import Team
-from piplug_agent_teams.texts import call, counted, listed
+from piplug_agent_teams.texts import call, listed
 from piplug_agent_teams.tool_names import in_short
 from piplug_agent_teams.worktrees import needs_worktree
 

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from piplug import counted
 from piplug_agent_teams import rules
 from piplug_agent_teams.board import Board, Item, label, name_of
 from piplug_agent_teams.definitions import Context, Definition
 from piplug_agent_teams.endings import Changes
 from piplug_agent_teams.notices import Notice
 from piplug_agent_teams.roster import Member, Roster, Worker
-from piplug_agent_teams.texts import call, clipped, counted, listed, title_of
+from piplug_agent_teams.texts import call, clipped, listed, title_of
 from piplug_agent_teams.tool_names import in_short
 
 READ_ONLY = "Your role is read-only. Report what should change instead."

@@ -24,10 +24,6 @@ def listed(names: Sequence[str], most: int = 20) -> str:
     return ", ".join(map(one_line, names[:most])) + more
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def call(tool: str, /, **arguments: str) -> str:
     """A tool call, as advice names it."""
     given = ", ".join(f'{key}="{value}"' for key, value in arguments.items())

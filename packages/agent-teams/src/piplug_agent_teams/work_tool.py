@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from typing import Literal
 
+from piplug import counted
 from piplug_agent_teams import prompts, scheduling, stopping
 from piplug_agent_teams.board import Item, name_of
 from piplug_agent_teams.endings import Ending, Refused
@@ -11,7 +12,7 @@ from piplug_agent_teams.mail import Letter
 from piplug_agent_teams.roster import Halt, Submission, Worker
 from piplug_agent_teams.starting import check_not_elsewhere, check_requests_left, terms
 from piplug_agent_teams.team import Team
-from piplug_agent_teams.texts import call, counted
+from piplug_agent_teams.texts import call
 
 
 def id_of(team: Team, given: str) -> str:

@@ -4,15 +4,12 @@ from typing import Self
 
 from pydantic import BaseModel
 
+from piplug import counted
 from piplug_kagi.credentials import Credentials
 from piplug_kagi.permission import Grant
 
 SEARCH_DOLLARS = 0.012
 PAGE_DOLLARS = 0.004
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"{number} {one if number == 1 else many or one + 's'}"
 
 
 class Usage(BaseModel):

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 
 from pydantic import ValidationError
 
-from piplug import one_line
+from piplug import counted, one_line
 from piplug.views import Row, Styled, ToolRun, View
 from piplug_kagi.records import Arguments, Call, Outcome
-from piplug_kagi.status import counted
 
 SEARCH, EXTRACT = TOOLS = ("kagi_search", "kagi_extract")
 _WIDGET_LINES = 5

@@ -1,6 +1,6 @@
 """Pi's state on the lighting of a QMK, VIA or Vial keyboard."""
 
-from piplug import Plugin, PluginError, Session
+from piplug import Plugin, PluginError, Session, add_on_off
 from piplug.events import (
     AgentBeforeSettle,
     AgentSettled,
@@ -34,18 +34,14 @@ async def keyboard(pi: Session) -> None:
         await keyboard.run(pi, chosen or "status")
 
 
-@keyboard.subcommand
-async def on(pi: Session) -> None:
-    """Use the keyboard's lights."""
-    if await settings.choose(pi, enabled=True):
-        await status.run(pi, "")
-
-
-@keyboard.subcommand
-async def off(pi: Session) -> None:
-    """Give the keyboard its own lighting back."""
-    if await settings.choose(pi, enabled=False):
-        await status.run(pi, "")
+add_on_off(
+    keyboard,
+    settings,
+    "enabled",
+    on="Use the keyboard's lights.",
+    off="Give the keyboard its own lighting back.",
+    then="status",
+)
 
 
 @keyboard.subcommand

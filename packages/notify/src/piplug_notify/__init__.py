@@ -1,6 +1,6 @@
 """A desktop notification when Pi has finished or is waiting for an answer."""
 
-from piplug import Plugin, Session
+from piplug import Plugin, Session, add_on_off
 from piplug.events import AgentBeforeSettle, AgentSettled, AgentStart, UiPromptEnd, UiPromptStart
 from piplug_notify.delivery import announce, route_for, title_for
 from piplug_notify.routes import Nowhere
@@ -35,18 +35,7 @@ async def test(pi: Session) -> None:
     await pi.ui.notify(f'{outcome}: "{await title_for(pi)}: {body}". {route}')
 
 
-@notify.subcommand
-async def on(pi: Session) -> None:
-    """Send notifications."""
-    if await settings.choose(pi, enabled=True):
-        await status.run(pi, "")
-
-
-@notify.subcommand
-async def off(pi: Session) -> None:
-    """Send none."""
-    if await settings.choose(pi, enabled=False):
-        await status.run(pi, "")
+add_on_off(notify, settings, "enabled", on="Send notifications.", off="Send none.", then="status")
 
 
 @plugin.hook(has_ui=True)

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from piplug import one_line
+from piplug import counted, one_line
 from piplug_sessions.entries import Passage
 from piplug_sessions.reading import Page
 from piplug_sessions.searching import Found
@@ -29,13 +29,9 @@ def unfinished(percent: int) -> str:
 
 def heading(found: Found, *, with_project: bool) -> str:
     day = f"{datetime.fromtimestamp(found.modified):%Y-%m-%d %H:%M}"
-    facts = [found.short_id, day, count(found.turns, "turn"), *[one_line(found.cwd)] * with_project]
+    facts = [found.short_id, day, counted(found.turns, "turn"), *[one_line(found.cwd)] * with_project]
     facts += ["fork"] * found.is_fork
     return f"{' · '.join(facts)} · {found.title[:100]}"
-
-
-def count(number: int, thing: str) -> str:
-    return f"{number} {thing}{'s' * (number != 1)}"
 
 
 def match_line(found: Found, passage: Passage) -> str:
@@ -50,7 +46,7 @@ def results(hits: list[tuple[Found, list[Passage]]], query: str, *, more: bool, 
             if query
             else f"There is no other session {where}."
         )
-    number = count(len(hits), "session")
+    number = counted(len(hits), "session")
     if not query:
         first = f"The newest {number} {where}."
     elif hits[0][0].has_all_words:

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from piplug import one_line
+from piplug import counted, one_line
 from piplug.views import Choice, Row, Styled, ToolRun, View
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def draw_preview(listed: "Listed", passages: "list[Passage]") -> View:
     found = listed.found
     when = f"{datetime.fromtimestamp(found.modified):%Y-%m-%d %H:%M}"
     turn = f"turn {passages[0].turn} of {found.turns}" if found.chunk and passages else ""
-    facts = [when, turn or f"{found.turns} turn{'s' * (found.turns != 1)}", found.short_id, _home(found.cwd)]
+    facts = [when, turn or counted(found.turns, "turn"), found.short_id, _home(found.cwd)]
     lines: list[View] = [Styled((one_line(" · ".join(filter(None, facts))), "muted"), wrap=False)]
     if activity := _activity(listed):
         lines.append(Styled((f"● {activity}", "success"), wrap=False))

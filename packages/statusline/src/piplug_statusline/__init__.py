@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from piplug import Plugin, PluginError, Session, one_line
+from piplug import Plugin, PluginError, Session, add_on_off, one_line
 from piplug.events import SessionStart
 from piplug_statusline.settings import StatuslineSettings
 from piplug_statusline.views import draw
@@ -37,18 +37,7 @@ async def statusline(pi: Session) -> None:
     await pi.ui.notify(f"The status line is {state}.")
 
 
-@statusline.subcommand
-async def on(pi: Session) -> None:
-    """Show the status line."""
-    if await settings.choose(pi, enabled=True):
-        await statusline.run(pi, "")
-
-
-@statusline.subcommand
-async def off(pi: Session) -> None:
-    """Show Pi's own footer."""
-    if await settings.choose(pi, enabled=False):
-        await statusline.run(pi, "")
+add_on_off(statusline, settings, "enabled", on="Show the status line.", off="Show Pi's own footer.")
 
 
 @plugin.tool(contained=True, leader_only=True, when=lambda setup: settings.get(setup).name_tool)

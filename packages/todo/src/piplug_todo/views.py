@@ -1,5 +1,6 @@
 """The list on screen."""
 
+from piplug import counted
 from piplug.views import Row, Styled, ToolRun, View
 from piplug_todo.items import Item, Todos
 
@@ -42,6 +43,4 @@ def draw_call(run: ToolRun) -> Row:
 
 def draw_reminder(record: Todos) -> Row:
     body = [line(item) for item in record.unfinished]
-    return Row(
-        f"reminded the model of {len(body)} open item{'s' * (len(body) != 1)}", body=body, label="todo"
-    )
+    return Row(f"reminded the model of {counted(len(body), 'open item')}", body=body, label="todo")

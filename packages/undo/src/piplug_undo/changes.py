@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
-from piplug import Session
+from piplug import Session, counted
 from piplug.git import Difference
 from piplug_undo import order
 from piplug_undo.copies import Kept
@@ -44,7 +44,7 @@ async def show(pi: Session, project: Project, *, whole_session: bool) -> None:
         await pi.ui.notify("The model has changed no file in this session." + note)
         return
     what = "this session" if whole_session else f'"{previews.brief(changed[0].prompt)}"'
-    title = f"{previews.count(len({it.path for it in found}), 'file')} changed by {what}"
+    title = f"{counted(len({it.path for it in found}), 'file')} changed by {what}"
     view = await asyncio.to_thread(previews.diff, found, project.name, previews.DIFF_LINES)
     if any(it.shell for it in changed):
         view.insert(0, "What shell commands changed is not known here.")

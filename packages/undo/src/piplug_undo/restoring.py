@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal
 
-from piplug import PluginError, Session
+from piplug import PluginError, Session, counted
 from piplug.paths import resolve_path
 from piplug.views import Choice, View, as_text
 from piplug_undo import order
@@ -159,7 +159,7 @@ class _Question:
     async def _choose(self, verb: str) -> set[Path] | None:
         chosen, place = set(self._safe), 1
         while True:
-            choices = [Choice(f"{verb} {previews.count(len(chosen), 'file')}", 0)] + [
+            choices = [Choice(f"{verb} {counted(len(chosen), 'file')}", 0)] + [
                 Choice(
                     f"[{'x' if it.path in chosen else ' '}] {self._project.name(it.path)}", number, _note(it)
                 )

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Literal, cast, get_args
 
-from piplug import PluginError, Prompt, Session, one_line
+from piplug import PluginError, Prompt, Session, counted, one_line
 from piplug.views import Choice
 from piplug_undo import prompts, restoring
 from piplug_undo.project import Project, prompt_ids
@@ -73,7 +73,7 @@ def _read(args: str, prompts: int) -> tuple[int | None, Part | None]:
     if any(rest) or (number and not number.isdecimal()) or part not in ("", *get_args(Part)):
         raise PluginError(_USAGE)
     if number and not 1 <= int(number) <= prompts:
-        raise PluginError(f"This conversation has {previews.count(prompts, 'prompt')}. {_USAGE}")
+        raise PluginError(f"This conversation has {counted(prompts, 'prompt')}. {_USAGE}")
     return int(number) if number else None, cast(Part, part) or None
 
 

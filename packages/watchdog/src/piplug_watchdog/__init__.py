@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
-from piplug import Plugin, PluginError, Session
+from piplug import Plugin, PluginError, Session, add_on_off
 from piplug.agents import Child, ReplyText, follow_replies
 from piplug.events import (
     AddEntries,
@@ -187,18 +187,7 @@ async def watchdog(pi: Session) -> None:
     await pi.ui.notify(f"Loops are {'' if now.loops else 'not '}stopped. A spent quota {quota}.")
 
 
-@watchdog.subcommand
-async def on(pi: Session) -> None:
-    """Correct and stop loops."""
-    if await settings.choose(pi, loops=True):
-        await watchdog.run(pi, "")
-
-
-@watchdog.subcommand
-async def off(pi: Session) -> None:
-    """Let the model repeat itself."""
-    if await settings.choose(pi, loops=False):
-        await watchdog.run(pi, "")
+add_on_off(watchdog, settings, "loops", on="Correct and stop loops.", off="Let the model repeat itself.")
 
 
 @watchdog.subcommand

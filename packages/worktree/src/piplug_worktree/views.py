@@ -3,16 +3,12 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from piplug import Session, one_line
+from piplug import Session, counted, one_line
 from piplug.git import ChangedFile, Contents
 from piplug.views import Choice, Styled, View
 
 _NAMED = 5
 _LISTED = 200
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def some(paths: Sequence[str]) -> str:
@@ -30,8 +26,8 @@ def conflict(paths: Sequence[str]) -> str:
 def summary(contents: Contents) -> str:
     commits = contents.commits + contents.detached
     parts = [
-        contents.changes and count(len(contents.changes), "changed file"),
-        commits and count(commits, "unmerged commit"),
+        contents.changes and counted(len(contents.changes), "changed file"),
+        commits and counted(commits, "unmerged commit"),
         contents.dirty and not contents.changes and "a copy of uncommitted work",
         contents.unrecorded and f"files that git does not record ({some(contents.unrecorded)})",
     ]
@@ -52,7 +48,7 @@ def _files(contents: Contents) -> list[View]:
 async def choose_start(pi: Session, files: int) -> bool | None:
     """Whether to take the uncommitted work along."""
     return await pi.ui.menu(
-        f"You have uncommitted work in {count(files, 'file')}. Start the worktree",
+        f"You have uncommitted work in {counted(files, 'file')}. Start the worktree",
         [
             Choice("From HEAD", False, "without that work"),
             Choice("With the uncommitted work", True, "a copy; your checkout keeps it too"),

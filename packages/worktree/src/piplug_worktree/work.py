@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from piplug import PluginError, Session
+from piplug import PluginError, Session, counted
 from piplug.git import Application, Contents, UserWorktree, apply, changing_files, plan_apply
 from piplug_worktree import views
 from piplug_worktree.places import name_of
@@ -82,7 +82,7 @@ async def _apply(pi: Session, tree: UserWorktree, contents: Contents) -> str:
         async with changing_files(pi, f"Apply the worktree {name}", [plan.root / it for it in plan.paths]):
             await apply(plan)
     await tree.rebase_on(contents.own.tip)
-    files = views.count(len(plan.paths), "file")
+    files = counted(len(plan.paths), "file")
     done = f"Applied {name} to {files}, uncommitted." if plan.paths else f"{name} had nothing more to apply."
     if only_there := await _only_there(tree, contents):
         return f"{done} The worktree is kept for {only_there}. /worktree remove {name} deletes it."
@@ -100,7 +100,7 @@ async def _only_there(tree: UserWorktree, applied: Contents) -> str:
     if now.unrecorded:
         return f"what git does not record: {views.some(now.unrecorded)}"
     if now.detached:
-        return f"{views.count(now.detached, 'commit')} on no branch"
+        return f"{counted(now.detached, 'commit')} on no branch"
     if now.dirty and applied.whole.base != applied.own.base:
         rest = await plan_apply(tree.repository, [applied.whole])
         if files := rest.conflicts or rest.paths:

@@ -4,10 +4,11 @@ from piplug._base.errors import PiError, PluginError, SettingsError
 from piplug._base.files import create_file, replace_file
 from piplug._base.models import Model, ThinkingLevel
 from piplug._base.setup import Setup
-from piplug._base.text import one_line, plain
+from piplug._base.text import counted, one_line, plain
 from piplug._plugin.commands import Command
 from piplug._plugin.hooks import Hook
 from piplug._plugin.model_choice import ModelChoice, ModelSettings
+from piplug._plugin.on_off import add_on_off
 from piplug._plugin.output import cut
 from piplug._plugin.pinned import PinnedText
 from piplug._plugin.plugin import Plugin
@@ -68,6 +69,8 @@ __all__ = [
     "Tree",
     "TreeEntry",
     "Work",
+    "add_on_off",
+    "counted",
     "create_file",
     "cut",
     "one_line",

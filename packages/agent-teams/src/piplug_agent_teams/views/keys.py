@@ -4,13 +4,12 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
-from piplug import PluginError
+from piplug import PluginError, counted
 from piplug_agent_teams import actions
 from piplug_agent_teams.roster import Worker
 from piplug_agent_teams.states import can_retry, state_of, unapplied
 from piplug_agent_teams.stopping import stoppable
 from piplug_agent_teams.team import Team
-from piplug_agent_teams.texts import counted
 from piplug_agent_teams.views.screens import Branch, Subject
 from piplug_agent_teams.views.widget import short
 

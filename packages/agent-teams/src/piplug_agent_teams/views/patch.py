@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from piplug import counted
 from piplug.views import Styled, View
 from piplug_agent_teams.endings import Changes
-from piplug_agent_teams.texts import counted, listed
+from piplug_agent_teams.texts import listed
 
 MOST_LINES = 5_000
 _LINE_LENGTH = 1_000

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from piplug import counted
 from piplug.messages import (
     AssistantMessage,
     CallPart,
@@ -15,7 +16,7 @@ from piplug_agent_teams.board import name_of
 from piplug_agent_teams.conversation import describe_call
 from piplug_agent_teams.mail import USER, letters_in
 from piplug_agent_teams.prompts import SENT_BACK
-from piplug_agent_teams.texts import clipped, counted
+from piplug_agent_teams.texts import clipped
 from piplug_agent_teams.views.patch import coloured
 from piplug_agent_teams.views.rows import named_in
 

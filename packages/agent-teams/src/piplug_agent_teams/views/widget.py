@@ -5,6 +5,7 @@ import time
 import zlib
 from collections import Counter
 
+from piplug import counted
 from piplug.views import Styled, View, as_text
 from piplug_agent_teams.roster import Member, Worker
 from piplug_agent_teams.states import state_of, urgency
@@ -30,7 +31,7 @@ def short(name: str) -> str:
 
 def usage(member: Member) -> str:
     tokens = f"{member.tokens / 1000:.1f}k" if member.tokens >= 1000 else str(member.tokens)
-    return f"{member.turns} turn{'s' * (member.turns != 1)} · {tokens} tokens"
+    return f"{counted(member.turns, 'turn')} · {tokens} tokens"
 
 
 def spending(member: Member) -> str:

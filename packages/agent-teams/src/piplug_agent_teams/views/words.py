@@ -1,11 +1,11 @@
 """The user's words for states and endings. The model and the session file have words of their own."""
 
+from piplug import counted
 from piplug_agent_teams.board import Item
 from piplug_agent_teams.endings import Changes
 from piplug_agent_teams.roster import Worker
 from piplug_agent_teams.states import own_work, state_of, unapplied
 from piplug_agent_teams.team import Team
-from piplug_agent_teams.texts import counted
 
 _WORDS = {
     "parked": "did not pass",

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
-from piplug import one_line
+from piplug import counted, one_line
 from piplug.git import Difference, FileState, looks_secret
 from piplug.views import Styled, View
 from piplug_undo import lines
@@ -65,7 +65,7 @@ def preview(plan: Plan, warnings: list[str], name: Namer) -> list[View]:
     notes = {it.path: " (other changes are kept)" for it in steps if it.merged}
     changes = diff([it.difference for it in steps], name, PREVIEW_LINES, notes)
     summary = [
-        Styled((f"{count(len(steps), 'file')}: {listed([name(it.path) for it in steps], 8)}", "muted"))
+        Styled((f"{counted(len(steps), 'file')}: {listed([name(it.path) for it in steps], 8)}", "muted"))
     ]
     return [
         *(Styled((it, "warning")) for it in warnings),
@@ -106,12 +106,8 @@ def brief(prompt: str) -> str:
     return line if len(line) <= _PROMPT_WIDTH else f"{line[: _PROMPT_WIDTH - 1]}…"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def describe_files(names: list[str]) -> str:
-    return f"{count(len(names), 'file')}: {listed(names, 3)}" if names else "no files"
+    return f"{counted(len(names), 'file')}: {listed(names, 3)}" if names else "no files"
 
 
 def turn_label(turn: Turn) -> str:

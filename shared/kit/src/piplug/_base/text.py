@@ -18,3 +18,8 @@ def plain(text: str) -> str:
 def one_line(text: str) -> str:
     """Like `plain`, with each run of white space made one space."""
     return " ".join(plain(text).split())
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """`1 file` or `1,200 files`. Give `plural` where it is not `noun` and an s."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
