@@ -1,5 +1,6 @@
 import asyncio
 import shutil
+import subprocess
 from itertools import count
 
 import pytest
@@ -179,6 +180,46 @@ def test_a_worktree_that_left_its_branch_is_kept_and_one_that_is_held_is_refused
 
     with pytest.raises(WorktreeBusyError):
         run(twice())
+
+
+def test_pushing_all_branches_sends_nothing_uncommitted(repo, tmp_path):
+    repo.git("init", "--quiet", "--bare", tmp_path / "remote")
+    ours = repo.git("rev-list", "--branches")
+    finished(opened(repo), {"a.txt": "a"})
+    busy = Repository(opened(repo, "b").folder)
+    busy.git("commit", "--allow-empty", "-m", "Work")
+    repo.git("push", "--quiet", "--all", tmp_path / "remote")
+    assert set(repo.git("-C", tmp_path / "remote", "rev-list", "--all").split()) == set(ours.split())
+    assert repo.git("show", "work/a:a.txt") == "a"
+
+
+def test_an_ordinary_branch_is_hidden_before_it_gets_uncommitted_files(repo):
+    repo.git("branch", "work/a", "feature")
+    [tree] = run(Worktree.all(repo.path, "work/"))
+    own = paths(tree)
+    finished(opened(repo), {"a.txt": "a"})
+    assert (repo.git("branch", "--list", "work/*"), set(paths(tree))) == ("", {*own, "a.txt"})
+
+
+def test_a_discarded_worktree_comes_back_with_only_its_own_changes(repo):
+    tree = opened(repo)
+    finished(tree, {"a.txt": "a"})
+    subprocess.run(run(tree.discard()), shell=True, cwd=repo.path, check=True)
+    assert paths(tree) == ["a.txt"]
+
+
+def test_commits_in_the_folder_may_be_amended_and_are_not_lost_by_a_checkout(repo):
+    tree = opened(repo)
+    inside = Repository(tree.folder)
+    for name, options in ("a.txt", ["--amend"]), ("b.txt", []):
+        inside.write({name: ""})
+        inside.git("add", name)
+        inside.git("commit", *options, "-m", "Work")
+    inside.git("checkout", "--quiet", "HEAD~")
+    with pytest.raises(PluginError, match="has left its branch") as refusal:
+        run(tree.save("Work"))
+    inside.git(*str(refusal.value).split("`")[1].split()[1:])
+    assert (finished(tree, {}), paths(tree)) == ([], ["a.txt", "b.txt"])
 
 
 class Crash(BaseException):

@@ -219,11 +219,10 @@ async def discard(team: Team, pi: Session, name: str) -> str:
                 raise Refused(f"Nothing is discarded, because writing is refused: {reason}", prompts.LEAVE_IT)
             with suppress(PluginError):
                 await worktree.save("Unfinished work")
-            span = await worktree.span()
-            await worktree.discard()
+            command = await worktree.discard()
             _record(team, branch, Changes(state="discarded", branch=worktree.branch))
             if branch.item:
                 team.board.give_up(branch.item.id, "Its changes were discarded.")
-            back = f" `git branch {worktree.branch} {span.tip[:12]}` brings it back." if span else ""
+            back = f" `{command}` brings it back." if command else ""
             said.append(f"Discarded {worktree.branch}.{back}")
         return " ".join(said)

@@ -135,7 +135,10 @@ def brief(
 def worktree_notes(
     folder: Path, earlier: Changes | None, *, updated: bool, conflicts: Sequence[str]
 ) -> list[str]:
-    notes = [f"Work only in {folder}, a git worktree of your own. Your edits are committed for you."]
+    notes = [
+        f"Work only in {folder}, a git worktree of your own. Your edits are committed for you. "
+        "Its HEAD holds the user's uncommitted files, so make no branch and push nothing."
+    ]
     if earlier and earlier.state in ("applied", "discarded"):
         notes.append(
             f"Your earlier changes were {earlier.state}, and the folder has the project as it is now."

@@ -1,7 +1,13 @@
 """A worktree in which a person works. Its commits and its index are theirs, so nothing here makes any."""
 
+import glob
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from piplug._base.errors import PluginError
 from piplug._base.threads import methods_wait_in_def
@@ -10,6 +16,8 @@ from piplug.git._merging import Span, tree_of
 from piplug.git._running import run_git
 from piplug.git._unrecorded import CACHES, copy_unrecorded, ignored_folder, made_since
 from piplug.git._worktrees import ChangedFile, Worktree, changed_files
+
+_OCCUPANT = "pi+"
 
 
 @dataclass(frozen=True)
@@ -42,12 +50,42 @@ class Contents:
 @methods_wait_in_def
 @dataclass(frozen=True)
 class UserWorktree(Worktree):
-    """Use `make`, `contents`, `rebase_on` and `remove` in place of `open`, `save` and `close`."""
+    """Use `make`, `contents`, `rebase_on` and `remove` in place of `open`, `save` and `close`.
+
+    Its branch is an ordinary one, since it holds only what the person commits.
+    """
+
+    _REFS: ClassVar[str] = "refs/heads"
 
     @property
     def exists(self) -> bool:
         """Whether its folder is there, and complete."""
         return (self.folder / ".git").is_file() and not self._marker("making").exists()
+
+    @contextmanager
+    def occupied(self) -> Iterator[None]:
+        """Show other Pis that this one works in the folder, until the block or the process ends."""
+        from filelock import FileLock
+
+        marker = self._marker(f"{_OCCUPANT}{os.getppid()}+{uuid.uuid4().hex}")
+        try:
+            with FileLock(marker):
+                yield
+        finally:
+            marker.unlink(missing_ok=True)
+
+    def other_occupants(self) -> list[int]:
+        """The process ids of the other Pis that work in the folder."""
+        from filelock import FileLock, Timeout
+
+        found = set()
+        for marker in self._occupant_markers():
+            try:
+                with FileLock(marker, blocking=False):
+                    pass
+            except Timeout:
+                found.add(int(marker.name.split("+")[-2]))
+        return sorted(found - {os.getppid()})
 
     async def is_new(self) -> bool:
         """Whether `make` would start from the repository's HEAD, since nothing of earlier work is left."""
@@ -73,7 +111,7 @@ class UserWorktree(Worktree):
         span = None if await self.is_new() else await self._committed()
         self._marker("making").touch()
         await self._point(*((span.base, span.tip) if span else (head, head)))
-        await self._check_out()
+        await self._check_out(self.branch)
         if uncommitted and not span:
             base = await commit_working_tree(self.repository, "Uncommitted work", leave_out=CACHES)
             await run_git(self.folder, "read-tree", "--reset", "-u", "--no-recurse-submodules", base)
@@ -117,6 +155,12 @@ class UserWorktree(Worktree):
     async def remove(self, *, keep_branch: bool = False) -> None:
         """Delete the folder, whatever it holds, and the branch too unless `keep_branch`."""
         await (self._remove_folder() if keep_branch else self.discard())
+        for marker in self._occupant_markers():  # of Pis that crashed
+            with suppress(OSError):
+                marker.unlink()
+
+    def _occupant_markers(self) -> list[Path]:
+        return list(self.folder.parent.glob(f"{glob.escape(self._marker(_OCCUPANT).name)}*"))
 
     async def _stored_base(self) -> str:
         """It outlives the branch, which the user may rename."""

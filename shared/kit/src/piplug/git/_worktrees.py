@@ -1,17 +1,20 @@
 """A worktree that starts from a working tree as it is, and that a crash at any moment cannot damage.
 
 Its own changes are those from its base, a commit that `refs/piplug/bases/<branch>` names, to its branch.
+The branch holds the user's uncommitted files, so it is hidden: it is `refs/<branch>`, which git finds by the
+same name and `git push --all` passes over. The folder's HEAD is detached, and is moved along with it.
 A file beside the folder marks the times at which the folder's content must not be taken for changes.
 """
 
 import asyncio
+import shlex
 import shutil
 import uuid
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import BaseModel
 
@@ -33,6 +36,7 @@ from piplug.git._unrecorded import (
 
 _BASES = "refs/piplug/bases"
 _TRASH = ".removed-"
+_OWN_MOVE = "piplug"
 _SECONDS_FOR_AN_ENDING_PI = 3
 
 
@@ -77,20 +81,23 @@ class Opened:
 @methods_wait_in_def
 @dataclass(frozen=True)
 class Worktree:
-    """A branch of `repository`, and the folder in `.pi/worktrees` in which it is worked on.
+    """A hidden branch of `repository`, and the folder in `.pi/worktrees` in which it is worked on.
 
     Neither has to exist. Hold it, with `held`, around every method that changes it.
     """
 
     repository: Path
     branch: str
+    _REFS: ClassVar[str] = "refs"
 
     @classmethod
     async def all(cls, repository: Path, prefix: str) -> list[Self]:
         """Those whose branch starts with `prefix`, such as `teammate/`, oldest first."""
-        options = ("--format=%(refname:lstrip=2)", "--sort=committerdate")
-        listed = await run_git(repository, "for-each-ref", *options, f"refs/heads/{prefix}")
-        return [cls(repository, it) for it in listed.lines]
+        options = ("--format=%(refname)", "--sort=committerdate")
+        patterns = (f"{cls._REFS}/{prefix}", f"refs/heads/{prefix}")
+        listed = await run_git(repository, "for-each-ref", *options, *patterns)
+        names = (it.removeprefix("refs/").removeprefix("heads/") for it in listed.lines)
+        return [cls(repository, it) for it in dict.fromkeys(names)]
 
     @property
     def folder(self) -> Path:
@@ -112,9 +119,8 @@ class Worktree:
 
     async def span(self) -> Span | None:
         """Its own changes as far as they are saved, or None if there is no such branch."""
-        listing = ("for-each-ref", "--format=%(refname) %(objectname)", self._ref, self._base_ref)
-        commits = dict(it.split() for it in (await run_git(self.repository, *listing)).lines)
-        if not (tip := commits.get(self._ref)):
+        commits = await self._commits()
+        if not (tip := commits.get(self._ref) or commits.get(self._visible_ref)):
             return None
         base = commits.get(self._base_ref)
         if not base:  # somebody else made the branch
@@ -173,10 +179,12 @@ class Worktree:
             self._marker("updating").touch()
             await self._point(base, tip)
             await self._repair()
+            await self._hide()
             return Opened(False, updated, conflicts)
         self._marker("making").touch()
         await self._point(base, tip)
-        await self._check_out()
+        await self._check_out("--detach", tip)
+        await self._hide()
         await copy_unrecorded(source, self.folder)
         return Opened(True, updated, conflicts)
 
@@ -205,12 +213,12 @@ class Worktree:
             raise PluginError(f"{self.folder} is no longer a git worktree.")
         head = (await run_git(self.folder, "rev-parse", "HEAD")).text
         span = await self.span() or Span(head, head)
-        if (await run_git(self.folder, "symbolic-ref", "--quiet", "HEAD", ok=(0, 1))).text != self._ref:
-            behind = await run_git(self.folder, "merge-base", "--is-ancestor", span.tip, head, ok=(0, 1))
+        if (latest := await self._latest(span.tip)) != head:
+            behind = await run_git(self.folder, "merge-base", "--is-ancestor", latest, head, ok=(0, 1))
             if behind.code:
-                raise PluginError(f"{self.folder} has left its branch. Run `git switch {self.branch}` there.")
+                back = f"git switch --detach {latest[:12]}"
+                raise PluginError(f"{self.folder} has left its branch. Run `{back}` there.")
         await self._point(span.base, await self._record(span, message))
-        await run_git(self.folder, "symbolic-ref", "HEAD", self._ref)
 
     async def close(self) -> list[str]:
         """After `save`: remove the folder, and the branch too if it has no changes of its own.
@@ -224,8 +232,6 @@ class Worktree:
             kept = await made_since(self.folder, (self.folder / ".git").stat().st_mtime_ns)
         if not kept:
             await self._remove_folder()
-        elif empty:
-            await run_git(self.folder, "update-ref", "--no-deref", "HEAD", "HEAD")
         if empty:
             await self._delete_branch()
         return kept
@@ -236,15 +242,26 @@ class Worktree:
             await self._point(span.tip, span.tip)
         return await self.close()
 
-    async def discard(self) -> None:
-        """Delete the folder and the branch, whatever they hold."""
+    async def discard(self) -> str:
+        """Delete the folder and the branch, whatever they hold.
+
+        Returns the shell command that brings the branch back, which is empty if there was none.
+        """
+        span = await self.span()
         await self._remove_folder()
         await self._delete_branch()
+        refs = {self._ref: span.tip, self._base_ref: span.base} if span else {}
+        return " && ".join(f"git update-ref {shlex.quote(ref)} {it[:12]}" for ref, it in refs.items())
 
     # Steps
 
     @property
     def _ref(self) -> str:
+        return f"{self._REFS}/{self.branch}"
+
+    @property
+    def _visible_ref(self) -> str:
+        """An ordinary branch of its name, as stored sessions have, stands in until there is a hidden one."""
         return f"refs/heads/{self.branch}"
 
     @property
@@ -260,10 +277,30 @@ class Worktree:
         async with locked(self.repository, "worktrees", SECONDS_FOR_GIT):
             yield
 
-    async def _check_out(self) -> None:
+    async def _commits(self) -> dict[str, str]:
+        refs = (self._ref, self._visible_ref, self._base_ref)
+        listed = await run_git(self.repository, "for-each-ref", "--format=%(refname) %(objectname)", *refs)
+        return dict(it.split() for it in listed.lines)
+
+    async def _latest(self, saved: str) -> str:
+        """Where a checked-out branch would be now: it follows a commit or a reset, and not a checkout."""
+        moves = await run_git(self.folder, "log", "--walk-reflogs", "--format=%H %gs", "HEAD", "--")
+        latest, follows = saved, True
+        for commit, _, how in (it.partition(" ") for it in reversed(moves.lines)):
+            follows = commit == latest if how.startswith("checkout:") else follows or how == _OWN_MOVE
+            latest = commit if follows else latest
+        return latest
+
+    async def _hide(self) -> None:
+        """git keeps an ordinary branch that the user has checked out."""
+        if self._visible_ref in await self._commits():
+            async with self._registry():
+                await run_git(self.repository, "branch", "--delete", "--force", self.branch, ok=(0, 1))
+
+    async def _check_out(self, *what: str) -> None:
         async with self._registry():
             add = ("worktree", "add", "--force", "--force", "--no-checkout")
-            await run_git(self.repository, *add, self.folder, self.branch)
+            await run_git(self.repository, *add, self.folder, *what)
         await run_git(self.folder, "reset", "--hard", "--quiet", "--no-recurse-submodules")
 
     async def _compare(self, *options: str) -> str:
@@ -274,7 +311,12 @@ class Worktree:
 
     async def _point(self, base: str, tip: str) -> None:
         updates = f"update {self._base_ref} {base}\nupdate {self._ref} {tip}\n"
-        await run_git(self.repository, "update-ref", "--stdin", input=updates.encode())
+        is_open = (self.folder / ".git").is_file()
+        await run_git(
+            self.folder if is_open else self.repository,
+            *("update-ref", "--no-deref", "-m", _OWN_MOVE, "--stdin"),
+            input=(updates + f"update HEAD {tip}\n" * is_open).encode(),
+        )
 
     async def _start(self, source: Path, builds_on: "Sequence[Worktree]") -> tuple[str, list[str]]:
         base = await commit_working_tree(source, "Uncommitted work", leave_out=CACHES)
@@ -321,7 +363,8 @@ class Worktree:
             await asyncio.to_thread(shutil.rmtree, trash, ignore_errors=True)
 
     async def _delete_branch(self) -> None:
-        if await self.span():
+        if self._visible_ref in await self._commits():
             async with self._registry():
                 await run_git(self.repository, "branch", "--delete", "--force", self.branch)
-        await run_git(self.repository, "update-ref", "-d", self._base_ref)
+        deletions = f"delete {self._ref}\ndelete {self._base_ref}\n"
+        await run_git(self.repository, "update-ref", "--stdin", input=deletions.encode())
