@@ -56,7 +56,7 @@ def differences(repo, before):
 
 
 def branches(repo):
-    return repo.git("branch", "--list", "teammate/*", "--format=%(refname:short)").split()
+    return repo.git("for-each-ref", "--format=%(refname:short)", "refs/teammate/").split()
 
 
 @given("a scripted team in a repository with uncommitted work")
@@ -184,7 +184,7 @@ def test_a_worktree_has_what_it_depends_on_and_only_real_changes_keep_a_branch(p
     assert [it[:10] for it in branches(repo)] == ["teammate/a", "teammate/b"]
     assert "worktree`" not in text_of(cast.requests["leader"][-1])  # no advice to use what they have
     said = cast.does(rpc, agent("apply", "b"))
-    assert differences(repo, before) == {"b.txt", ":refs"}
+    assert differences(repo, before) == {"b.txt"}
     cast.does(rpc, advised(said))
     assert differences(repo, before) == {"a.txt", "b.txt"}
     assert "already applied" in cast.does(rpc, agent("apply", "a"))
@@ -192,10 +192,20 @@ def test_a_worktree_has_what_it_depends_on_and_only_real_changes_keep_a_branch(p
     cast.will("a", bash("echo no > no.txt"), "AGAIN")
     cast.does(rpc, mail("a", "More."))
     assert "It changed 1 file" in cast.hears("AGAIN")
-    back = re.search(r"`git (.*)`", cast.does(rpc, agent("discard", "a")))[1]
+    back = re.search(r"`(git .*)`", cast.does(rpc, agent("discard", "a")))[1]
     assert differences(repo, before) == {"a.txt", "b.txt"}
-    repo.git(*back.split())
+    subprocess.run(back, shell=True, cwd=repo.path, check=True)
     assert repo.git("show", f"{branches(repo)[0]}:no.txt") == "no\n"
+
+
+def test_the_calls_around_an_apply_see_the_files_before_and_after_it(pi, cast, repo):
+    cast.will("a", bash("cp seed.txt a.txt"))
+    rpc = pi.rpc()
+    cast.does(rpc, [bash("sleep 0.3; echo A > seed.txt"), delegate("a", worktree=True)])
+    cast.hears("a: completed")
+    cast.does(rpc, [bash("ls > before"), agent("apply", "a"), bash("cp a.txt after")])
+    assert "a.txt" not in (repo.path / "before").read_text()
+    assert (repo.path / "after").read_text() == "A\n"
 
 
 def test_ignored_files_come_by_worktreeinclude_or_setup_and_gates_see_setup_and_apply(pi, cast, repo):
@@ -268,8 +278,7 @@ def test_pi_is_killed_at_every_step_of_a_worktrees_life(pi, cast, repo):
         "ls-files .*--directory",
         "worktree remove",
         "checkout-index",
-        "branch --delete",
-        "update-ref -d",
+        "update-ref --stdin",
     ]
     for number, step in enumerate(steps):
         rpc = pi.rpc(*["--continue"] * bool(number))

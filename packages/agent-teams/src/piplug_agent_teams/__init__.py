@@ -76,11 +76,7 @@ async def team_of(pi: Session) -> Team:
 async def changing(pi: Session) -> AsyncIterator[Team]:
     """What a call has changed is in the session file before the call returns."""
     team = await team_of(pi)
-    try:
-        await team.calls.wait(pi)
-        yield team
-    finally:
-        team.calls.finish(pi)
+    yield team
     if not pi.is_child:
         scheduling.hold_offers(team)
     scheduling.dispatch(team)
@@ -94,9 +90,10 @@ def needed(value: T | None, name: str) -> T:
 
 
 # The model. The leader and its workers share these schemas, so that a fork's requests hit the cache.
+# Each tool can copy or change the user's files, so none runs beside the other calls of its reply.
 
 
-@plugin.tool(contained=True, view=rows.draw_agent)
+@plugin.tool(contained=True, sequential=True, view=rows.draw_agent)
 async def agent(
     pi: Session,
     action: Literal["inspect", "delegate", "start", "stop", "apply", "discard", "roles"],
@@ -157,7 +154,7 @@ start: an idle one, which takes board items itself. apply/discard: its worktree'
         return await agent_tool.delegate(team, pi, wanted, item, fork=fork, resident=action == "start")
 
 
-@plugin.tool(contained=True, view=rows.draw_work)
+@plugin.tool(contained=True, sequential=True, view=rows.draw_work)
 async def work(
     pi: Session,
     action: Literal["list", "create", "assign", "release", "reopen", "supersede", "claim", "submit"],
@@ -232,7 +229,7 @@ async def work(
     raise Refused(f"Only a worker can {action}.", prompts.LEADERS_ACTIONS)
 
 
-@plugin.tool(contained=True, view=rows.draw_message)
+@plugin.tool(contained=True, sequential=True, view=rows.draw_message)
 async def agent_event(
     pi: Session, message: str, to: str | None = None, intent: Literal["inform", "request"] | None = None
 ) -> str:

@@ -106,7 +106,6 @@ async def delegate(team: Team, pi: Session, wanted: Wanted, item: Item, *, fork:
     item = team.board.delegate(item.model_copy(update={"nested": pi.is_child}), worker.handle)
     team.roster.add(worker)
     worker.asked_at = None if worker.boss else time.time()
-    team.calls.finish(pi)
     if not item.owner:
         state = f"starts later: its work {team.board.obstacle(item)}"
     else:

@@ -57,7 +57,6 @@ async def send(team: Team, pi: Session, text: str, to: str | None, *, request: b
             sender.log.append(letter)
         if not (sender and answer):
             return receipt
-        team.calls.finish(pi)
         sender.does(f"asks {name}: {title_of(text)}")
         async with team.limit.lent(sender.handle):
             await asyncio.wait([answer], timeout=team.options.answer_seconds)

@@ -10,7 +10,6 @@ from piplug.readonly import ReadOnly
 from piplug.views import MessageKind
 from piplug_agent_teams import prompts
 from piplug_agent_teams.board import Board, Item
-from piplug_agent_teams.call_order import CallOrder
 from piplug_agent_teams.delivery import Outbox
 from piplug_agent_teams.endings import Refused
 from piplug_agent_teams.mail import Questions
@@ -66,7 +65,6 @@ class Team:
         self.tasks: dict[str, asyncio.Task[None]] = {}
         """Background tasks of which there is one at a time, by name."""
         self.applying = asyncio.Lock()
-        self.calls = CallOrder()
         self.planning = False
         self.postponed: set[str] = set()
         """The ids of items that do not start by themselves while plan mode lasts."""
