@@ -191,6 +191,20 @@ def test_after_a_crash_the_conversation_is_taken_up_where_it_went_on(pi, reposit
     assert {"first", "write lamp.md"} <= {it.text for it in pi.model.requests[-1].messages}
 
 
+def test_a_worktree_stays_while_another_pi_works_in_it(pi, repository):
+    inside, outside = pi.rpc(), pi.rpc()
+    inside.prompt("/worktree lamp")
+    inside.prompt("write lamp.md")
+    other = f"another Pi (process {inside.pid})"
+    move(outside, "/worktree remove lamp", until=f"lamp is kept, since {other} works in it")
+    move(outside, "/worktree apply lamp", until=f"The worktree is kept for {other}")
+    assert (pi.project / "lamp.md").exists()
+    assert (folder(pi) / "lamp.md").exists()
+    move(inside, "/worktree exit keep", until="lamp is kept")
+    move(outside, "/worktree apply lamp", until="The worktree is removed")
+    assert [it.name for it in folder(pi).parent.iterdir()] == [".gitignore"]
+
+
 def test_a_team_works_inside_the_worktree(pi, repository, scene):
     pi.only("worktree", "agent-teams", "undo", "guard")
     rpc = pi.rpc("--worktree", "lamp")

@@ -1,13 +1,15 @@
 """Moves the conversation into a git worktree and back, and applies, keeps or removes the work."""
 
+import asyncio
 from dataclasses import dataclass
 from typing import Literal, cast, get_args
 
 from piplug import Block, Plugin, PluginError, Session, ToolCall, ToolOutput, Work
 from piplug.events import AgentSettled, SessionStart
+from piplug.git import UserWorktree
 from piplug_worktree import prompts, views, work
 from piplug_worktree.moves import Move, Moves
-from piplug_worktree.places import Place, name_of
+from piplug_worktree.places import Place, name_of, worktree_around
 from piplug_worktree.settings import WorktreeSettings
 from piplug_worktree.work import Ending
 
@@ -146,6 +148,8 @@ async def endings(pi: Session, typed: str) -> list[str]:
 @plugin.hook(restores=True)
 async def resumed(pi: Session, event: SessionStart) -> None:
     """After a crash, `pi --continue` finds the conversation as it was before the move."""
+    if tree := worktree_around(pi.cwd):
+        pi.start_task(occupy(tree))
     if event.reason not in ("startup", "resume") or not (later := await moves.went_on(pi)):
         return
     if (place := await Place.of(pi.cwd)).inside:
@@ -154,6 +158,12 @@ async def resumed(pi: Session, event: SessionStart) -> None:
         await pi.ui.notify(
             f"This conversation went on in a worktree. /worktree {later[0]} takes it up there."
         )
+
+
+async def occupy(tree: UserWorktree) -> None:
+    """For as long as the session lasts, no other Pi removes its folder."""
+    with tree.occupied():
+        await asyncio.Event().wait()
 
 
 # The model

@@ -31,6 +31,19 @@ def checked_name(written: str) -> str:
     return name
 
 
+def _worktree_at(folder: Path) -> UserWorktree | None:
+    if len(folder.parents) <= 2:
+        return None
+    tree = UserWorktree(folder.parents[2], _BRANCHES + folder.name.removeprefix(_FOLDERS))
+    return tree if tree.folder == folder else None
+
+
+def worktree_around(cwd: Path) -> UserWorktree | None:
+    """The one whose removal would take `cwd` with it, even from a submodule. It needs no git command."""
+    real = cwd.resolve()
+    return next(filter(None, map(_worktree_at, (real, *real.parents))), None)
+
+
 @dataclass(frozen=True)
 class Place:
     checkout: Path
@@ -43,12 +56,8 @@ class Place:
     async def of(cls, cwd: Path) -> "Place":
         if not (top := await repository_root(cwd)):
             raise PluginError(f"{cwd} is in no git repository, so it can have no worktree.")
-        subfolder = cwd.resolve().relative_to(top.resolve())
-        if len(top.parents) > 2:
-            tree = UserWorktree(top.parents[2], _BRANCHES + top.name.removeprefix(_FOLDERS))
-            if tree.folder == top:
-                return cls(tree.repository, tree, subfolder)
-        return cls(top, None, subfolder)
+        subfolder, tree = cwd.resolve().relative_to(top.resolve()), _worktree_at(top)
+        return cls(tree.repository if tree else top, tree, subfolder)
 
     def worktree(self, name: str) -> UserWorktree:
         return UserWorktree(self.checkout, _BRANCHES + checked_name(name))

@@ -42,7 +42,9 @@ async def decide(pi: Session, tree: UserWorktree, ending: Ending | None) -> Deci
         ending = await views.choose_ending(pi, name, contents, conflicts)
     if ending == "apply":
         await _plan(tree, contents)
-    elif ending == "remove" and not contents.disposable:
+    if ending == "remove":
+        _check_vacant(tree)
+    if ending == "remove" and not contents.disposable:
         if not pi.has_ui:
             raise PluginError(
                 f"{name} holds {views.summary(contents)}. Removing it needs a yes, in the terminal."
@@ -65,8 +67,21 @@ async def carry_out(pi: Session, tree: UserWorktree, decision: Decision) -> str:
             return await _apply(pi, tree, contents)
         if _fingerprint(contents) != decision.seen:
             raise PluginError(f"{name} has changed since you were asked, so it is kept.")
+        _check_vacant(tree)
         await tree.remove()
     return f"The worktree {name} is removed, and nothing of it was applied."
+
+
+def _occupant(tree: UserWorktree) -> str:
+    others = tree.other_occupants() if tree.exists else []
+    return f"another Pi (process {', '.join(map(str, others))})" if others else ""
+
+
+def _check_vacant(tree: UserWorktree) -> None:
+    if other := _occupant(tree):
+        raise PluginError(
+            f"{name_of(tree)} is kept, since {other} works in it. Quit that Pi, or type /worktree exit there."
+        )
 
 
 async def _plan(tree: UserWorktree, contents: Contents) -> Application:
@@ -94,6 +109,8 @@ async def _apply(pi: Session, tree: UserWorktree, contents: Contents) -> str:
 
 async def _only_there(tree: UserWorktree, applied: Contents) -> str:
     """What removing the folder would lose, although its changes are applied."""
+    if other := _occupant(tree):
+        return f"{other}, which works in it"
     now = await contents_of(tree)
     if now.tree != applied.tree:
         return "what has changed in it since"
