@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 
 import pytest
@@ -103,6 +104,34 @@ def test_no_way_leads_a_secret_to_a_model_or_a_file(pi, plugin):
     rpc.prompt("/relay")
     assert pi.model.requests[-1].messages[0].text == f"Is {MASK} good?"
     assert_nowhere(pi)
+
+
+@pytest.mark.posix
+def test_a_long_output_gives_no_part_of_a_secret_by_its_file_or_by_a_cut(pi, plugin):
+    dump = '''
+    @plugin.tool
+    async def dump(pi) -> str:
+        """One long line, with the secret where it would be broken."""
+        return "1," * 4_990 + settings.get(pi).token.get_secret_value() + ",1" * 30_000
+    '''
+    plugin(VAULT + dump, "vault")
+    pi.env["VAULT_TOKEN"] = token = "Qm7Zx2Lp9Rt4Vw8Ks3Nd6Hf1Jc5Bg0Ya7Ue2Io4X"
+    rpc = pi.rpc()
+
+    whole = run(pi, rpc, Call("bash", command="echo $VAULT_TOKEN; seq 3000")).details["fullOutputPath"]
+    assert run(pi, rpc, Call("read", path=whole, limit=1)).text.startswith(MASK)
+    rest = re.search(r"Read on in (\S+)", run(pi, rpc, Call("dump")).text)[1]
+    assert f",\n{MASK},1" in run(pi, rpc, Call("read", path=rest, limit=2)).text
+
+    line = f"printf %s $VAULT_TOKEN; head -c {50 * 1024 - 30} /dev/zero | tr '\\0' x"
+    assert run(pi, rpc, Call("bash", command=line)).text.startswith(f"{MASK}xxx")
+    rpc.send("bash", command=line)
+    clipped = 'printf "%0470d%.30s... [truncated]" 0 $VAULT_TOKEN'  # as grep cuts a line
+    assert run(pi, rpc, Call("bash", command=clipped)).text.endswith(f"0{MASK}... [truncated]")
+    manual = "0" * 300 + f" Keys look like {token[:8]}... and are long."
+    assert run(pi, rpc, Call("bash", command=f"printf %s '{manual}'")).text == manual
+    for piece in token[:12], token[14:26], token[-12:]:
+        assert_nowhere(pi, piece)
 
 
 @pytest.mark.posix

@@ -10,7 +10,8 @@ MAX_LINES = 2_000
 _NOTE_ROOM = 500
 # Pi's read tool pages by lines, and refuses a line over 50 KB.
 _LONG_LINE = 10_000
-_PIECE = re.compile(rf".{{1,{_LONG_LINE}}}(?: |$)|.{{{_LONG_LINE}}}")
+# Between words where there are any: half of a secret would not be recognized, and so not be masked.
+_PIECE = re.compile(rf".{{1,{_LONG_LINE}}}(?: |$)|.{{1,{_LONG_LINE}}}[,;<>\t]|.{{{_LONG_LINE}}}")
 
 
 def cut(text: str, max_bytes: int = MAX_BYTES, max_lines: int = MAX_LINES) -> str:

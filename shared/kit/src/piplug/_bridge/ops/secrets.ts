@@ -10,6 +10,11 @@ const MASK = "<secret hidden by piplug>";
 const SHORTEST = 8;
 /** Fewer characters than these, at the end of a partial result, are not taken for the start of a secret. */
 const SHORTEST_START = 4;
+/** What a cut leaves of a secret is hidden from this length. A short text, such as a name, was never cut. */
+const SHORTEST_PIECE = 8;
+const SHORTEST_CUT_TEXT = 200;
+/** How Pi and the kit mark a cut. Bare dots are none: manuals write a key as its well-known start and three dots. */
+const CUT = /(\.\.\. \[truncated\]|…\d+ \w+ truncated…|\n\n\[|\]\n\n)/;
 const REFUSAL =
   `Nothing was done: this call contains ${MASK}, which only stands in for a secret, and would be stored in its place. ` +
   "Edit only the text around it, copy or move it with a command, or ask the user to put the value in.";
@@ -70,18 +75,32 @@ class Secrets {
     } catch {
       return value; // What is not JSON can be neither sent nor stored.
     }
-    if (!this.texts.some((it) => json.includes(inJson(unfinished ? it.slice(0, SHORTEST_START) : it)))) return value;
-    const hide = (text: string) => this.hide(text, unfinished);
-    return JSON.parse(json, function (this: { type?: string }, _, item) {
+    const start = unfinished ? SHORTEST_START : SHORTEST_PIECE;
+    const isThere = (it: string) =>
+      json.includes(inJson(it.slice(0, start))) || json.includes(inJson(it.slice(-SHORTEST_PIECE)));
+    if (!this.texts.some(isThere)) return value;
+    let changed = false;
+    const hide = (text: string) => {
+      const hidden = this.hide(text, unfinished);
+      changed ||= hidden !== text;
+      return hidden;
+    };
+    const masked = JSON.parse(json, function (this: { type?: string }, _, item) {
       // A provider refuses reasoning that no longer matches its signature.
       if (typeof item === "string") return this.type === "thinking" || this.type === "image" ? item : hide(item);
       const keyed = item && typeof item === "object" && !Array.isArray(item);
       return keyed ? Object.fromEntries(Object.entries(item).map(([key, member]) => [hide(key), member])) : item;
     });
+    return changed ? masked : value;
   }
 
   private hide(text: string, unfinished: boolean): string {
-    const hidden = this.texts.reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
+    let hidden = this.texts.reduce((rest, secret) => rest.replaceAll(secret, MASK), text);
+    if (text.length >= SHORTEST_CUT_TEXT)
+      hidden = hidden
+        .split(CUT)
+        .map((piece) => this.texts.reduce(withoutCutEnds, piece))
+        .join("");
     for (const secret of unfinished ? this.texts : []) {
       for (let length = secret.length - 1; length >= SHORTEST_START; length--) {
         if (hidden.endsWith(secret.slice(0, length))) return hidden.slice(0, -length);
@@ -89,6 +108,21 @@ class Secrets {
     }
     return hidden;
   }
+}
+
+/** A long output is cut before it is masked, so `piece` may begin or end in the middle of `secret`. */
+function withoutCutEnds(piece: string, secret: string): string {
+  const [head, tail] = [secret.slice(0, SHORTEST_PIECE), secret.slice(-SHORTEST_PIECE)];
+  let rest = piece;
+  for (let at = rest.indexOf(head, rest.length - secret.length); at >= 0; at = rest.indexOf(head, at + 1))
+    if (secret.startsWith(rest.slice(at))) {
+      rest = rest.slice(0, at) + MASK;
+      break;
+    }
+  const opening = rest.slice(0, secret.length);
+  for (let at = opening.lastIndexOf(tail); at >= 0; at = at ? opening.lastIndexOf(tail, at - 1) : -1)
+    if (secret.endsWith(rest.slice(0, at + tail.length))) return MASK + rest.slice(at + tail.length);
+  return rest;
 }
 
 const inJson = (text: string) => JSON.stringify(text).slice(1, -1);
