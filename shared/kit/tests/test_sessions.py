@@ -2,7 +2,10 @@
 
 import json
 import sys
+import time
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from piplug.testing import Call
@@ -170,6 +173,36 @@ def test_exec(pi):
     assert py(rpc, run + "'exit(\"bad\")', check=True)").endswith("failed with exit code 1. bad")
     assert py(rpc, run + "'import time; time.sleep(60)', timeout=0.1)").endswith("did not finish in 0.1 s.")
     assert "is not installed" in py(rpc, "await pi.exec('no-such-program')")
+
+
+@pytest.mark.posix
+def test_a_cancelled_exec_ends_what_the_program_started(pi, plugin):
+    plugin(
+        """
+        import asyncio
+
+        @plugin.command
+        async def cancel(pi) -> None:
+            "Cancel a program once its children run."
+            script = "(sleep 600 & echo $! > pids); trap '' TERM; sleep 600 & echo $! >> pids; >up; wait"
+            running = pi.start_task(pi.exec("sh", "-c", script))
+            while not (pi.cwd / "up").exists():
+                await asyncio.sleep(0.01)
+            running.cancel()
+        """,
+        "cancelling",
+    )
+    rpc = pi.rpc()
+    assert py(rpc, "(await pi.exec('sh', '-c', 'sleep 600 & echo $! > left; echo hi')).stdout") == "hi\n"
+    psutil.Process(int((pi.project / "left").read_text())).kill()  # one that ends by itself may leave some
+    rpc.prompt("/cancel")
+    orphan, stubborn = map(int, (pi.project / "pids").read_text().split())
+    deadline = time.monotonic() + 30
+    for pid in orphan, stubborn:
+        with suppress(psutil.NoSuchProcess):
+            while psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                assert time.monotonic() < deadline
+                time.sleep(0.02)
 
 
 def test_settings_usage_scoped_models_and_held_messages(pi):

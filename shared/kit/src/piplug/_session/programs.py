@@ -34,10 +34,11 @@ class Programs(SessionBase):
         timeout: float | None = None,
         check: bool = False,
     ) -> ProgramResult:
-        """Run a program in the session's folder, with no shell and no input. Cancelling ends it.
+        """Run a program in the session's folder, with no shell, no input and no terminal.
 
         No gate sees it: for a command that a model wrote, use `piplug.agents.shell`. It raises `PluginError`
-        after `timeout` seconds, past 64 MB of output and, with `check`, if the program fails.
+        after `timeout` seconds, past 64 MB of output and, with `check`, if the program fails. Cancelling and
+        those limits end the program, and the others that it started.
         """
         name, folder = fspath(program), self.cwd / Path(cwd or "").expanduser()
         if not folder.is_dir():

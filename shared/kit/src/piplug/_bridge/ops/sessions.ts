@@ -39,6 +39,6 @@ export function sessionHandlers(parts: Pick<Parts, "pi" | "ctx" | "runs" | "ende
       ctx.ui.addAutocompleteProvider((same) => same);
     },
     runCommand: async ({ line }) => (await programs()).runCommand(parts, line),
-    exec: async (program, signal) => (await programs()).exec(pi, program, AbortSignal.any([signal, parts.ended])),
+    exec: async (program, signal) => (await programs()).exec(program, AbortSignal.any([signal, parts.ended])),
   } satisfies Partial<Handlers>;
 }
