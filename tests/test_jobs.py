@@ -429,6 +429,34 @@ def test_a_moved_call_reports_its_end_after_a_reload(pi):
     assert pi.model.requests[-1].messages[-1].text.endswith("begun\nfinished")
 
 
+def test_print_mode_tells_the_model_of_an_idle_job_before_it_gives_up_on_it(pi):
+    pi.only("jobs")
+
+    def started(request):
+        let_go(pi)
+        return "Started."
+
+    asking = job("start", command=f"{UNTIL_LET_GO}; printf 'Go on? '; read answer")
+    pi.model.script(asking, started, "It asks.")
+    assert pi.run("-p", "go").stdout.strip() == "It asks."
+    assert "Go on?" in pi.model.requests[-1].messages[-1].text
+
+
+def test_a_daemon_that_a_call_detached_before_it_was_moved_ends_with_pi(pi):
+    pi.only("jobs")
+    rpc = pi.rpc()
+    rpc.prompt("/jobs")
+    with_its_environment = DAEMON.replace("{} if True else ", "")
+    pi.model.script(Call("bash", command=with_its_environment))
+    rpc.prompt("go", wait=False)
+    rpc.wait_for(lambda event: "detached" in str(event.get("partialResult")))
+    until(lambda: len(alive(pi)) == 2)
+    rpc.prompt("/jobs background")
+    rpc.wait_settled()
+    rpc.close()
+    until(lambda: not alive(pi))
+
+
 def test_javascript_gates_and_hooks_bind_jobs(pi):
     pi.only("jobs")
     pi.extension(

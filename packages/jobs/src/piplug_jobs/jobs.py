@@ -101,7 +101,7 @@ class Jobs:
             await self.open(self._pi)
             name = names.choose("", call.command, self.table.of(self._pi))
             spec = Spec(name, call.command, read_only=call.read_only)
-            job, socket = await self.table.ask(protocol.Adopt(spec, self.limits, call.pid))
+            job, socket = await self.table.ask(protocol.Adopt(spec, self.limits, call.pid, call.mark))
             if await release_bash(self._pi, call, socket, prompts.moved(name)):
                 moved.append(name)
                 self._announce_unwatched(self._pi, job)

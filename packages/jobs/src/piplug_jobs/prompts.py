@@ -29,7 +29,7 @@ _LEFT = "It left processes running, which stop ends."
 _IDLE = {
     "": "",
     "prompt": "It seems to wait for input. Answer with send, or call wait if it does not.",
-    "listening": "It listens on a port and is idle, so it is taken for a server. Call wait if it is to end.",
+    "listening": "It keeps listening on a port, so it is taken for a server. Call wait if it is to end.",
     "silent": "It has done nothing for five minutes. Stop it, leave it, or call wait if it is to end.",
 }
 

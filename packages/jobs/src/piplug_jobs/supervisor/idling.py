@@ -9,6 +9,8 @@ from piplug_jobs.supervisor.protocol import Idle
 
 PROMPT_SECONDS, LISTENING_SECONDS, SILENT_SECONDS = 2, 10, 300
 _IDLE_SHARE_OF_A_CORE = 0.02
+_SERVING_SHARE_OF_A_CORE = 0.1
+_SECONDS_BETWEEN_SAMPLES = 5
 
 
 class IdleCheck:
@@ -22,6 +24,9 @@ class IdleCheck:
         """The longer it is silent, the less often its processes are looked at."""
         return now - self._checked >= min(10, max(0.5, (now - self._printed) / 5))
 
+    def has_just_printed(self, now: float) -> bool:
+        return now - self._printed < LISTENING_SECONDS
+
     def judge(self, now: float, processes: Sequence[psutil.Process], *, at_prompt: bool) -> Idle:
         used, before = tree.processor_time(processes), self._used
         allowed = _IDLE_SHARE_OF_A_CORE * (now - self._checked)
@@ -33,6 +38,27 @@ class IdleCheck:
         resting = now - self._worked
         if at_prompt and resting >= PROMPT_SECONDS:
             return "prompt"
-        if resting >= LISTENING_SECONDS and tree.is_listening(processes):
+        if resting >= LISTENING_SECONDS and tree.ports(processes):
             return "listening"
         return "silent" if resting >= SILENT_SECONDS else ""
+
+
+class ServerCheck:
+    """For a job that keeps printing. A test run may listen too, but it is busy, or changes its ports."""
+
+    def __init__(self, started: float) -> None:
+        self._checked = self._worked = started
+        self._used = 0.0
+        self._listening_since: dict[int, float] = {}
+
+    def is_due(self, now: float) -> bool:
+        return now - self._checked >= _SECONDS_BETWEEN_SAMPLES
+
+    def is_server(self, now: float, used: float, ports: set[int]) -> bool:
+        """`used` is all of its processor time so far."""
+        if abs(used - self._used) > _SERVING_SHARE_OF_A_CORE * (now - self._checked):
+            self._worked = now
+        self._used, self._checked = used, now
+        self._listening_since = {it: self._listening_since.get(it, now) for it in ports}
+        listening = now - min(self._listening_since.values(), default=now)
+        return min(listening, now - self._worked) >= LISTENING_SECONDS or listening >= SILENT_SECONDS

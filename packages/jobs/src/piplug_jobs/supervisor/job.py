@@ -16,11 +16,12 @@ from pathlib import Path
 import psutil
 
 from piplug_jobs.supervisor import keeper, tree
-from piplug_jobs.supervisor.idling import IdleCheck
+from piplug_jobs.supervisor.idling import IdleCheck, ServerCheck
 from piplug_jobs.supervisor.log import Log
 from piplug_jobs.supervisor.output import Output
 from piplug_jobs.supervisor.patterns import Pattern
 from piplug_jobs.supervisor.protocol import (
+    Idle,
     Limits,
     News,
     Reader,
@@ -58,6 +59,8 @@ class Job:
         self._news = News()
         self._batch: asyncio.TimerHandle | None = None
         self._idle = IdleCheck(time.monotonic())
+        self._serving: ServerCheck | None = ServerCheck(time.monotonic())
+        """None once the model has heard that it seems to be a server. A wait after that is meant."""
         self._owes_answer = self._user_typed = self._is_waited_for = False
         self._told_idle = -1
         """The version of the output at which the model last heard that it is idle."""
@@ -69,7 +72,9 @@ class Job:
     def status(self) -> Status:
         status, news = self._status, self._news
         has_news = news.ended or news.ready or news.idle or news.dropped or (news.matches and not self._batch)
-        awaited = self._ends_by_itself and not status.idle and (status.is_running or news.ended)
+        # Until the model has heard that it is idle, or `pi -p` would end it on a guess.
+        is_given_up = status.idle and not news.idle
+        awaited = self._ends_by_itself and not is_given_up and (status.is_running or news.ended)
         return replace(status, has_news=bool(has_news), awaited=awaited)
 
     @property
@@ -92,7 +97,7 @@ class Job:
             for descriptor in set(theirs):
                 os.close(descriptor)
 
-    async def adopt(self, pid: int) -> str:
+    async def adopt(self, pid: int, mark: str) -> str:
         """Pi stays the shell's parent. It sends the output, and writes the exit code before it hangs up."""
         path = self.output.log.path.with_suffix(".socket")
 
@@ -114,7 +119,7 @@ class Job:
 
         listener = socket.create_server(str(path), family=socket.AF_UNIX)
         listener.setblocking(False)
-        self._mark = ""
+        self._mark = mark
         await self._keep(pid)
         self._accepting = asyncio.create_task(accept())
         return str(path)
@@ -330,10 +335,19 @@ class Job:
 
     def check_idle(self) -> None:
         now = time.monotonic()
-        if not (self.may_be_idle and self._idle.is_due(now)):
-            return
-        if idle := self._idle.judge(now, self._tree.glance(), at_prompt=self.output.terminal.at_prompt):
+        if self.may_be_idle and (idle := self._judge(now)):
             is_known = self._user_typed or (idle == "prompt" and not self.output.has_unseen)
             if self._is_waited_for or not is_known:
                 self._news.idle, self._told_idle = idle, self.output.version
+                self._serving = None if idle == "listening" else self._serving
             self._change(replace(self._status, idle=idle))
+
+    def _judge(self, now: float) -> Idle:
+        if self._serving and self._serving.is_due(now):
+            processes = self._tree.glance()
+            is_server = self._serving.is_server(now, tree.processor_time(processes), tree.ports(processes))
+            if is_server and self._idle.has_just_printed(now):
+                return "listening"
+        if not self._idle.is_due(now):
+            return ""
+        return self._idle.judge(now, self._tree.glance(), at_prompt=self.output.terminal.at_prompt)

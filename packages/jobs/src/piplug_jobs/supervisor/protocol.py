@@ -125,6 +125,7 @@ class Adopt(Request[tuple[Status, str]]):
     spec: Spec
     limits: Limits
     pid: int
+    mark: str
 
 
 @dataclass(frozen=True)

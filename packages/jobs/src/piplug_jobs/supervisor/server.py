@@ -159,7 +159,7 @@ class Server:
         job = Job(id := next(self._ids), request.spec, request.limits, self._folder, self._changed)
         try:
             if isinstance(request, protocol.Adopt):
-                path = await job.adopt(request.pid)
+                path = await job.adopt(request.pid, request.mark)
             else:
                 await job.start(request.argv, request.env, request.cwd)
         except BaseException:

@@ -11,6 +11,7 @@ from pathlib import Path, PurePath
 import psutil
 
 MARK = "PIPLUG_JOB"
+_MARK_OF_BASH = "PIPLUG_CALL"
 SHELLS = ("ash", "bash", "csh", "dash", "fish", "ksh", "mksh", "nu", "pwsh", "rbash", "sh", "tcsh", "zsh")
 Family = dict[int, list[int]]
 """The children of each process."""
@@ -82,12 +83,14 @@ def is_working(processes: Iterable[psutil.Process]) -> bool:
     return False
 
 
-def is_listening(processes: Iterable[psutil.Process]) -> bool:
+def ports(processes: Iterable[psutil.Process]) -> set[int]:
+    """The TCP ports on which they listen."""
+    found: set[int] = set()
     for process in processes:
         with suppress(psutil.Error):
-            if any(it.status == psutil.CONN_LISTEN for it in process.net_connections("tcp")):
-                return True
-    return False
+            sockets = process.net_connections("tcp")
+            found.update(it.laddr.port for it in sockets if it.laddr and it.status == psutil.CONN_LISTEN)
+    return found
 
 
 class Tree:
@@ -112,7 +115,7 @@ class Tree:
         pids = [pid for group in children.values() for pid in group]
         in_session = [pid for pid in pids if self._has_session and _session_of(pid) == self._root]
         self._has_session = bool(in_session)  # once it is empty, its id may become a stranger's
-        marked = [pid for pid in pids if self._mark and _mark_of(pid) == self._mark]
+        marked = [pid for pid in pids if self._mark in _marks_of(pid)]
         known = [it.pid for it in self._known if it.is_running()]
         self._known = with_descendants([*in_session, *marked, *known], children)
         return self._known
@@ -156,7 +159,8 @@ def _session_of(pid: int) -> int | None:
     return None
 
 
-def _mark_of(pid: int) -> str | None:
+def _marks_of(pid: int) -> list[str]:
     with suppress(psutil.Error, OSError):
-        return psutil.Process(pid).environ().get(MARK)
-    return None
+        variables = psutil.Process(pid).environ()
+        return [variables[it] for it in (MARK, _MARK_OF_BASH) if it in variables]
+    return []

@@ -623,6 +623,7 @@ export interface RowRequest {
 export interface RunningShell {
   id: string;
   pid: number;
+  mark: string;
   written: string;
   command: string;
 }

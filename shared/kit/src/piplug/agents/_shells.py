@@ -88,13 +88,17 @@ class RunningBash:
     command: str
     pid: int
     read_only: bool
+    mark: str
+    """The value of `PIPLUG_CALL` in its environment, by which a daemon that it started can be found."""
 
 
 @waits_in_def
 async def running_bash(pi: Session) -> list[RunningBash]:
     """The calls of Pi's own `bash` that the model is waiting for. With no user there are none."""
     return [
-        RunningBash(it["id"], it["written"], it["pid"], was_confined(it["written"], it["command"]))
+        RunningBash(
+            it["id"], it["written"], it["pid"], was_confined(it["written"], it["command"]), it["mark"]
+        )
         for it in await pi._connection.call(protocol.running_shells)
     ]
 

@@ -1,5 +1,6 @@
 // How Pi's bash tool would run a command, and taking a running command away from it.
 import type { ChildProcess } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { writeFile } from "node:fs";
 import { connect, type Socket } from "node:net";
@@ -47,6 +48,7 @@ interface Call {
   /** Gates change it in place. */
   input: { command?: unknown };
   shell?: ChildProcess;
+  mark?: string;
   output: Buffer[];
 }
 
@@ -74,11 +76,14 @@ export class BashCalls {
   private readonly created = (message: unknown) => {
     const shell = (message as { process: ChildProcess }).process;
     if (isChildsShell()) return;
+    const mark = randomUUID();
+    addVariable(shell, `PIPLUG_CALL=${mark}`);
     shell.once("spawn", () => {
       const script = `\n${shell.spawnargs.at(-1)}`;
       const call = [...this.calls.values()].find((it) => !it.shell && script.endsWith(`\n${it.input.command}`));
       if (!call) return;
       call.shell = shell;
+      call.mark = mark;
       let size = 0;
       const keep = (chunk: Buffer) => {
         call.output.push(chunk);
@@ -89,8 +94,8 @@ export class BashCalls {
   };
 
   running() {
-    return [...this.calls].flatMap(([id, { written, input, shell }]) =>
-      isRunning(shell) ? { id, written, command: String(input.command), pid: shell.pid as number } : [],
+    return [...this.calls].flatMap(([id, { written, input, shell, mark = "" }]) =>
+      isRunning(shell) ? { id, written, command: String(input.command), pid: shell.pid as number, mark } : [],
     );
   }
 
@@ -120,6 +125,17 @@ export class BashCalls {
     });
     return true;
   }
+}
+
+/** Node announces a process before it gives it its options. */
+function addVariable(shell: ChildProcess, pair: string): void {
+  const methods = shell as unknown as { spawn(options: { envPairs?: string[] }): unknown };
+  const { spawn } = methods;
+  methods.spawn = (options) => {
+    const name = pair.slice(0, pair.indexOf("=") + 1);
+    options.envPairs &&= [...options.envPairs.filter((it) => !it.startsWith(name)), pair];
+    return spawn.call(shell, options);
+  };
 }
 
 const isRunning = (shell?: ChildProcess): shell is ChildProcess =>

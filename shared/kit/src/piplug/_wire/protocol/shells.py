@@ -17,5 +17,6 @@ class RunningShell(TypedDict):
 
     id: str
     pid: int
+    mark: str
     written: str
     command: str
