@@ -386,10 +386,10 @@ def test_64_results_arrive_once_through_a_queue_of_16(pi, cast):
     rpc = pi.rpc()
     cast.does(rpc, [delegate(name) for name in names])
     assert sum("is queued" in it.text for it in rpc.tool_results) == 48
-    rpc.wait_until(lambda: rpc.widgets)
+    last_row = ["  58 more, 48 queued · /agent-teams"]
+    rpc.wait_until(lambda: rpc.widgets.get("agent-teams", [])[6:] == last_row)
     eventually(lambda: len(pi.model.requests) >= 2 + 16)
     assert len(pi.model.requests) == 2 + 16
-    assert rpc.widgets["agent-teams"][6:] == ["  58 more, 48 queued · /agent-teams"]
     cast.go.set()
     for name in names:
         cast.hears(f"<{name}>")

@@ -82,7 +82,7 @@ def adds_a_line(cast, rpc, scene, name, file):
 @then(parsers.parse('the report lists only "{file}", and my files are as they were'))
 def nothing_changed(repo, scene, file):
     assert re.findall(r"^  (\S+) \+1 -0", scene.report, re.MULTILINE) == [file]
-    assert differences(repo, scene.before) <= {":refs"}
+    assert not differences(repo, scene.before)
 
 
 @when(parsers.parse('the leader asks "{name}" for one more file'))
@@ -287,7 +287,7 @@ def test_pi_is_killed_at_every_step_of_a_worktrees_life(pi, cast, repo):
         trap.write_text(step)
         rpc.prompt("go", wait=False)
         eventually(lambda rpc=rpc: not rpc.alive)
-        assert differences(repo, before) <= {":refs", "mine.txt"}, step
+        assert differences(repo, before) <= {"mine.txt"}, step
     rpc = pi.rpc("--continue")
     rpc.prompt("go")
     assert differences(repo, before) == {"mine.txt"}
