@@ -217,8 +217,11 @@ class Snapshots:
         if not (self.last and (self._private.path / "HEAD").exists()):
             self.last = None
             await self._private.create()
-        scan = await self._scanner.scan(self.last._listing.files if self.last else 0)
-        self._storing = asyncio.create_task(self._store(scan, began))
+        old = self.last._listing if self.last else _Listing()
+        scan, folders = await asyncio.gather(
+            self._scanner.scan(old.files), asyncio.to_thread(self._with_modes_now, old.folders)
+        )
+        self._storing = asyncio.create_task(self._store(scan, folders, began))
         return await asyncio.shield(self._storing)
 
     async def _finish_storing(self) -> None:
@@ -227,9 +230,9 @@ class Snapshots:
             if not self._storing.cancelled():
                 self._storing.exception()  # no one is left to tell, and the next attempt starts over
 
-    async def _store(self, scan: Scan, began: float) -> Snapshot:
+    async def _store(self, scan: Scan, folders: dict[str, int], began: float) -> Snapshot:
         old = self.last._listing if self.last else _Listing()
-        listing, held, copied, removed = await asyncio.to_thread(self._examine, scan, old)
+        listing, held, copied, removed = await asyncio.to_thread(self._examine, scan, folders, old)
         if listing.size > self._max_bytes:
             raise SnapshotLimitError(f"its files take more than {self._max_bytes / 1e6:,g} MB")
         if copied or removed or not listing.tree:
@@ -257,7 +260,7 @@ class Snapshots:
         return (await git("write-tree", "--missing-ok")).text
 
     def _examine(
-        self, scan: Scan, old: _Listing
+        self, scan: Scan, folders: dict[str, int], old: _Listing
     ) -> tuple[_Listing, dict[str, FileState], list[str], set[str]]:
         """The new listing but for its tree, the files to hold, and those to put in and take out of git."""
         held: dict[str, FileState] = {}
@@ -298,7 +301,7 @@ class Snapshots:
             refs=scan.refs,
             usual_modes=usual,
             modes=all_modes,
-            folders=self._with_modes_now(old.folders, gone) | scan.folders,
+            folders={name: mode for name, mode in folders.items() if name not in gone} | scan.folders,
             bare_folders=sorted(scan.folders.keys() | (doubtful - gone - set(old.bare_folders))),
             ignored=sorted(scan.ignored),
             recent=recent,
@@ -308,9 +311,9 @@ class Snapshots:
         )
         return listing, held, copied, removed
 
-    def _with_modes_now(self, folders: dict[str, int], gone: set[str]) -> dict[str, int]:
+    def _with_modes_now(self, folders: dict[str, int]) -> dict[str, int]:
         """git does not notice that a folder's permissions have changed."""
-        found, top = {name: mode for name, mode in folders.items() if name not in gone}, str(self.folder)
+        found, top = dict(folders), str(self.folder)
         for name in found:
             try:
                 mode = os.lstat(f"{top}/{name}").st_mode
