@@ -11,7 +11,7 @@ Feature: A model that loops is corrected, then stopped
     And Pi fails, saying "made the same bash call 7 times"
 
   Scenario: A reply that repeats is cut short, and the run goes on
-    Given the model will say one sentence 400 times
+    Given the model will say one sentence over and over
     And the model will say "In short: yes."
     When I run Pi in print mode with "explain"
     Then it prints "In short: yes."

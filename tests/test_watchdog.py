@@ -12,7 +12,8 @@ SPENT = "You have hit your usage limit. Try again in {}."
 
 
 def rambling():
-    return Reply(SENTENCE * 400, chunk=len(SENTENCE), delay=0.05)
+    """It never ends, so the run goes on only if these copies are enough to have it cut short."""
+    return Reply(SENTENCE * 49, chunk=len(SENTENCE), hang=True)
 
 
 def corrections(request):
@@ -24,7 +25,7 @@ def stuck(pi):
     pi.model.default = Call("bash", command="cat missing.txt")
 
 
-@given("the model will say one sentence 400 times")
+@given("the model will say one sentence over and over")
 def rambles(pi):
     pi.model.script(rambling())
 
@@ -59,6 +60,7 @@ def test_a_second_rambling_reply_ends_the_run_and_leaves_a_sound_conversation(pi
     rpc = pi.rpc()
     rpc.prompt("explain")
     assert "watchdog stopped the run" in rpc.notices[-1]
+    assert rpc.wait_for("agent_settled")["aborted"]
     rpc.prompt("try again")
     assert (len(pi.model.requests), pi.model.refusals) == (3, [])
 
@@ -89,6 +91,7 @@ def test_only_the_worker_that_loops_is_stopped_and_the_leader_is_told(pi):
     rpc = pi.rpc()
     rpc.prompt("go")
     rpc.wait_until(lambda: any("ada was stopped" in it for it in corrections(pi.model.requests[-1])))
+    rpc.wait_settled()
     assert ["corrected" in it for it in rpc.notices if "watchdog" in it] == [True, True, False]
     assert sum("LOOP" in it.messages[0].text for it in pi.model.requests) == 8
 

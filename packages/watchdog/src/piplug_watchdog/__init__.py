@@ -62,11 +62,13 @@ async def written(piece: ReplyText) -> None:
     found = watch_of(pi).read(piece.reply, piece.kind, piece.text)
     if found and settings.get(pi).loops:
         loop, keep = found
-        if not loop.stops:
-            await correct(pi, loop)  # first, so that it is waiting when the reply ends
-        await piece.cut(keep, prompts.CUT)
         if loop.stops:
-            await stop(pi, loop)
+            async with watch_of(pi).stopping:
+                await piece.cut(keep, prompts.CUT)
+                await stop(pi, loop)
+        else:
+            await correct(pi, loop)  # first, so that it is waiting when the reply ends
+            await piece.cut(keep, prompts.CUT)
 
 
 @plugin.hook(wait=True)
@@ -119,7 +121,7 @@ async def explain(pi: Session, event: MessageEnd) -> ReplaceMessage | None:
 @plugin.hook
 async def settled(pi: Session, event: AgentSettled) -> None:
     now = runtime.get(pi)
-    now.leader, now.waits = Watch(), 0
+    now.leader, now.waits = now.leader.for_next_run(), 0
     if pi.mode == "tui" and event.aborted:
         reason, now.untold = now.untold, ""
         await explain.switch(pi, False)
@@ -132,6 +134,8 @@ async def settled(pi: Session, event: AgentSettled) -> None:
 
 @plugin.hook(timeout=None)
 async def failed(pi: Session, event: AgentBeforeSettle) -> AddEntries | None:
+    async with runtime.get(pi).leader.stopping:
+        pass  # a cut reply must not end the run as a success before the stop has reached Pi
     if event.outcome != "error":
         return None
     from piplug_watchdog.quotas import reset_time  # its patterns are compiled on import

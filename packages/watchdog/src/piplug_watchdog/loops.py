@@ -1,5 +1,6 @@
 """Deciding when an agent's repeating is a loop, and whether to correct it or stop it."""
 
+import asyncio
 from collections import defaultdict
 from typing import Literal
 
@@ -31,6 +32,8 @@ class Watch:
         self._reply = 0
         self._prose: dict[str, Prose] | None = None
         self._corrected: set[object] = set()
+        self.stopping = asyncio.Lock()
+        """Held from the cut of a reply until its run has been stopped."""
 
     def saw(self, call: RepeatedCall) -> Loop | None:
         if not (cycle := self._calls.add(call)):
@@ -54,6 +57,12 @@ class Watch:
         quoted = passage if len(passage) <= 60 else f"{passage[:59]}…"
         verb = "said" if kind == "text" else "thought"
         return self._judge("prose", f'{verb} "{quoted}" {found.times} times'), keep
+
+    def for_next_run(self) -> "Watch":
+        """A clean slate. What is still on its way of the last reply must not count as a new loop."""
+        fresh = Watch()
+        fresh._reply, fresh._prose = self._reply, None
+        return fresh
 
     def _judge(self, loop: object, did: str) -> Loop:
         stops = loop in self._corrected or len(self._corrected) >= MAX_CORRECTIONS
