@@ -224,27 +224,20 @@ def test_a_file_that_passes_as_the_models_is_copied_first_or_asks(pi):
 
 
 def test_the_branch_of_a_worker_is_the_models_to_delete(pi):
-    pi.only("guard", "agent-teams")
-    repo = pi.lived_in()
-
-    def reply(request):
-        texts = [it.text for it in request.messages]
-        if texts[0] != "go":
-            return "Made." if len(texts) > 1 else Call("bash", command="seq 2 | split -l 1")
-        return (
-            "OK."
-            if len(texts) > 1
-            else Call("agent", action="delegate", name="a", prompt="do", worktree=True)
-        )
-
-    pi.model.default = reply
+    pi.only("guard")
+    workers(pi)
+    repo, folder = pi.lived_in(), pi.home / "side"
     rpc = pi.rpc()
-    rpc.prompt("go")
-    rpc.wait_until(lambda: any("a: completed" in it.messages[-1].text for it in pi.model.requests))
-    rpc.wait_settled()
-    (branch,) = {*repo.git("branch", "--format=%(refname:short)").split()} - {"main", "merged", "feature"}
-    assert "xaa" in repo.git("ls-tree", branch)
-    rpc.prompt(f"/guard check git branch -D {branch}")
+    rpc.prompt("hello")
+    rpc.prompt("/guard check true")  # it has started before the worktree is made
+    repo.git("worktree", "add", "--quiet", "-b", "side", folder)
+    pi.model.script(Call("bash", command="seq 2 | split -l 1"), "Made.")
+    rpc.prompt(f"/child {json.dumps({'cwd': str(folder)})}")
+    rpc.wait_until(lambda: '"side"' in "".join(stored_notes(rpc)))
+    repo.git("-C", folder, "add", "xaa", "xab")
+    repo.git("-C", folder, "commit", "-m", "What the worker left")
+    repo.git("worktree", "remove", folder)
+    rpc.prompt("/guard check git branch -D side")
     assert "without a question" in str(rpc.notices[-1])
 
 
