@@ -1,143 +1,174 @@
 """Every command and tool, in the terminal, over RPC and in print mode, at the usual size and ten times it.
 
 A command is timed until its last output, and a tool from the model's call to the request with its result.
-Each is the first use in its Pi. Print mode is timed as a whole process, less one that runs an empty command.
+Each is the first use in its Pi.
 """
 
+import argparse
+import json
 import re
-import statistics
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
+import psutil
 from workload import INTERFACES, Step, Workload, steps, workload
 
-from piplug.testing import Call, Rpc
-
-ROUNDS = 3
-PATIENCE = 20
-SCALES = (1, 10)
-NOTHING = 'export default (pi) => pi.registerCommand("nothing", { handler: async () => {} });'
+PATIENCE = 30
+QUIET = 0.07
 SPINNER = re.compile(r".*[\u2800-\u28ff].*")
+EMPTY_EDITOR = re.compile(r"^──.*─\n *\n──.*─$", re.MULTILINE)
 DIALOGS = ("select", "confirm", "input", "editor")
+# Print mode takes its messages one after another, and this one goes between them.
+MARK = """
+import { appendFileSync } from "node:fs";
+export default (pi) =>
+  pi.registerCommand("mark", { handler: async () => appendFileSync(PATH, `${performance.now()}\\n`) });
+"""
 
 
-def last_change(output: Callable[[], object], quiet: float) -> float:
-    """When `output` last changed, once it has then stayed the same for `quiet` seconds."""
-    seen, start = output(), (changed := time.perf_counter())
-    while time.perf_counter() - changed < quiet:
-        if changed - start > PATIENCE:
-            raise SystemExit(f"Pi's output was still changing after {PATIENCE} s:\n{seen}")
+def cpu_time(pid: int) -> float | None:
+    """Of Pi and all that it started. None while one of them runs or waits for a core."""
+    with suppress(psutil.NoSuchProcess):
+        family = [pi := psutil.Process(pid), *pi.children(recursive=True)]
+        if not any(it.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for it in family):
+            return float(sum(sum(it.cpu_times()) for it in family))
+    return None
+
+
+def last_change(output: Callable[[], object], pid: int, quiet: float = QUIET) -> float:
+    """When `output` last changed, once it has stayed the same, and Pi has been idle, for `quiet` seconds."""
+    seen, used = output(), None
+    start = changed = checked = time.perf_counter()
+    while (now := time.perf_counter()) - start < PATIENCE:
+        if (shown := output()) != seen:
+            seen, changed = shown, time.perf_counter()
+        elif now - max(changed, checked) > quiet / 2:
+            before, used, checked = used, cpu_time(pid), now
+            if used is not None and used == before and now - changed > quiet:
+                return changed
         time.sleep(0.002)
-        if (now := output()) != seen:
-            seen, changed = now, time.perf_counter()
-    return changed
+    raise SystemExit(f"Pi was still busy after {PATIENCE} s:\n{seen}")
 
 
-def begin(work: Workload, step: Step) -> str:
-    """Ready the model, and return the line to send."""
-    work.home.model.requests.clear()
-    if isinstance(step.action, str):
-        return step.action
-    work.calls = [step.action]
-    return "act"
+def line_for(work: Workload, step: Step) -> str:
+    return step.action if isinstance(step.action, str) else work.prompt_for(step.action)
 
 
-def taken(work: Workload, step: Step, seconds: float) -> float:
+def taken(work: Workload, step: Step, line: str, seconds: float) -> float:
     """A tool that asks, or that ends the run, counts until its last output."""
-    requests = work.home.model.requests
-    results = [it for it in requests if it.messages[-1].role == "tool"]
-    if isinstance(step.action, Call) and results and not step.accept:
-        return results[0].time - requests[0].time
-    return seconds
+    if line in work.calls:
+        work.failures.append(f"The model was never asked to call {step.label}.")
+    return seconds if step.accept else work.seconds.get(line, seconds)
 
 
 def in_terminal(work: Workload, session: Path, todo: list[Step]) -> Iterator[float]:
-    quiet = 0.2 + work.scale / 50
     with closing(work.home.terminal("--session", session)) as terminal:
-        last_change(lambda: terminal.screen, 1.5)
+
+        def settle(quiet: float = QUIET) -> float:
+            # A tool's row keeps spinning while its question is open.
+            return last_change(lambda: SPINNER.sub("", terminal.screen), terminal.pid, quiet)
+
+        settle(2.5)  # the index of past sessions is checked after two seconds
         for step in todo:
-            terminal.paste(begin(work, step))
-            last_change(lambda: terminal.screen, 0.05)
+            terminal.paste(line := line_for(work, step))
+            terminal.wait_for(lambda: terminal.editor.strip())
             start = time.perf_counter()
             terminal.press("enter")
-            # A tool's row keeps spinning while its question is open.
-            shown = (lambda: SPINNER.sub("", terminal.screen)) if step.accept else lambda: terminal.screen
-            yield taken(work, step, last_change(shown, quiet) - start)
-            terminal.press(*(["enter"] if step.accept else ["escape", "ctrl+u"]))
-            last_change(lambda: terminal.screen, quiet)
-            if terminal.editor.strip():
-                terminal.press("ctrl+c")
+            if step.accept:
+                terminal.wait_for(lambda: not EMPTY_EDITOR.search(terminal.screen))
+            seconds = settle() - start
+            if step.accept:
+                terminal.press("enter")
+                settle()
+            for _ in range(5):
+                terminal.press("escape", "ctrl+u")
+                settle(QUIET / 2)
+                if EMPTY_EDITOR.search(terminal.screen):
+                    break
+                if step.label.startswith("/c "):
+                    terminal.press("ctrl+c")
+            yield taken(work, step, line, seconds)
 
 
 def over_rpc(work: Workload, session: Path, todo: list[Step]) -> Iterator[float]:
-    quiet = 0.1 + work.scale / 50
     with closing(work.home.rpc("--session", session)) as rpc:
-        time.sleep(1.5)
+        last_change(lambda: len(rpc.events), rpc.pid, 2.5)
+        answered = 0
         for step in todo:
-            line, before, start = begin(work, step), len(rpc.events), time.perf_counter()
+            line, before, start = line_for(work, step), len(rpc.events), time.perf_counter()
             rpc.prompt(line, wait=False)
-            seconds = last_change(lambda: len(rpc.events), quiet) - start
-            for _ in [it for it in rpc.events[before:] if it.get("method") in DIALOGS]:
-                dialog = rpc.dialog()
+            seconds = last_change(lambda: len(rpc.events), rpc.pid) - start
+            while answered < sum(it.get("method") in DIALOGS for it in rpc.events):
+                dialog, answered = rpc.dialog(), answered + 1
                 if step.accept:
                     dialog.answer(next(iter(dialog.options), True))
                 else:
                     dialog.cancel()
+                last_change(lambda: len(rpc.events), rpc.pid)
             rpc.wait_settled()
-            last_change(lambda: len(rpc.events), quiet)
-            check(rpc, step, before)
-            yield taken(work, step, seconds)
-
-
-def check(rpc: Rpc, step: Step, before: int) -> None:
-    """The time that it takes to fail is no figure."""
-    for event in rpc.events[before:]:
-        if event.get("notifyType") == "error" or event.get("isError"):
-            raise SystemExit(f"{step.label} failed: {str(event)[:500]}")
+            for event in rpc.events[before:]:
+                if event.get("notifyType") == "error" or event.get("isError"):
+                    work.failures.append(f"{step.label}: {str(event)[:500]}")
+            yield taken(work, step, line, seconds)
 
 
 def printed(work: Workload, session: Path, todo: list[Step]) -> Iterator[float]:
-    def run(line: str) -> float:
-        start = time.perf_counter()
-        done = work.home.run("--session", session, "-p", line)
-        if done.returncode:
-            raise SystemExit(f"{line[:40]} failed: {done.stderr}")
-        return time.perf_counter() - start
-
-    work.home.extension("nothing.js", NOTHING)
-    empty = statistics.median(run("/nothing") for _ in range(5))
-    for step in todo:
-        yield taken(work, step, run(begin(work, step)) - empty)
+    marks = work.home.home / "marks"
+    work.home.extension("mark.js", MARK.replace("PATH", json.dumps(str(marks))))
+    lines = [line_for(work, step) for step in todo]
+    messages = [it for line in ["/watchdog", *lines] for it in (line, "/mark")]  # the first waits for Python
+    done = work.home.run("--session", session, "-p", *messages, timeout=300)
+    if done.returncode:
+        work.failures.append(f"In print mode: {done.stderr}")
+    moments = [float(it) / 1000 for it in marks.read_text(encoding="utf-8").split()]
+    for step, line, start, end in zip(todo, lines, moments[:-1], moments[1:], strict=True):
+        yield taken(work, step, line, end - start)
 
 
 def left_out(work: Workload) -> set[str]:
     with closing(work.home.rpc()) as rpc:
-        rpc.prompt("hi")
         ours = [it["name"] for it in rpc.send("get_commands")["commands"] if "piplug.ts" in str(it)]
-    tools = set(work.home.model.requests[-1].tools) - {"read", "edit"}
-    return {*tools, *(f"/{name}" for name in ours)} - {step.label.split()[0] for step in steps(1)}
+        tools: list[str] = []
+        work.home.model.script(lambda request: tools.extend(request.tools) or "Hello.")
+        rpc.prompt("hi")
+    timed = {step.label.split()[0] for own in steps(1).values() for step in own}
+    return {*tools, *(f"/{name}" for name in ours)} - timed
 
 
 def main() -> int:
-    samples: defaultdict[tuple[str, str, int], list[float]] = defaultdict(list)
-    for scale in SCALES:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("plugins", nargs="*", metavar="PLUGIN", help=f"some of: {', '.join(steps(1))}")
+    parser.add_argument("--scale", nargs="+", type=int, default=[1, 10])
+    parser.add_argument("--interface", nargs="+", choices=INTERFACES, default=INTERFACES)
+    chosen = parser.parse_args()
+    if unknown := set(chosen.plugins) - set(steps(1)):
+        parser.error(f"There are no steps for {min(unknown)}. There are some for: {', '.join(steps(1))}.")
+    drivers = dict(zip(INTERFACES, [in_terminal, over_rpc, printed], strict=True))
+    rows: dict[str, dict[str, float]] = {}
+    failures = []
+    for scale in chosen.scale:
+        wanted = [
+            it for name, own in steps(scale).items() if name in (chosen.plugins or [name]) for it in own
+        ]
         with workload(scale) as work:
             if missing := left_out(work):
                 raise SystemExit(f"Add {', '.join(sorted(missing))} to the steps in workload.py.")
-            for interface, drive in zip(INTERFACES, [in_terminal, over_rpc, printed], strict=True):
-                todo = [step for step in steps(scale) if interface in step.interfaces]
-                for _ in range(1 if drive is printed else ROUNDS):
-                    for step, seconds in zip(todo, drive(work, work.reset(), todo), strict=True):
-                        samples[step.label, interface, scale].append(seconds * 1000)
-    columns = [(interface, scale) for interface in INTERFACES for scale in SCALES]
-    print(f"{'ms':<24}", *(f"{f'{interface} {scale}×':>13}" for interface, scale in columns))
-    for label in dict.fromkeys(step.label for step in steps(1)):
-        found = [samples[label, *column] for column in columns]
-        print(f"{label:<24}", *(f"{statistics.median(it):>13.0f}" if it else f"{'-':>13}" for it in found))
-    return 0
+            for step in wanted:
+                rows.setdefault(step.label, {})
+            for interface in chosen.interface:
+                todo = [step for step in wanted if interface in step.interfaces]
+                for step, seconds in zip(todo, drivers[interface](work, work.reset(), todo), strict=True):
+                    rows[step.label].setdefault(f"{interface} {scale}×", max(seconds, 0) * 1000)
+        failures += work.failures
+    columns = [f"{interface} {scale}×" for interface in chosen.interface for scale in chosen.scale]
+    print(f"{'ms':<24}", *(f"{it:>13}" for it in columns))
+    for label, row in rows.items():
+        print(f"{label:<24}", *(f"{row[it]:>13.0f}" if it in row else f"{'-':>13}" for it in columns))
+    for failure in failures:
+        print(f"FAILED {failure}")
+    return 1 if failures else 0
 
 
 if __name__ == "__main__":

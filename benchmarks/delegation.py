@@ -53,6 +53,10 @@ def is_child(request: Request) -> bool:
     return any("TASK" in it.text for it in request.messages[:1])
 
 
+def reports(request: Request) -> int:
+    return sum(it.text.count("Done.") for it in request.messages)
+
+
 @contextmanager
 def home_for(delegate: Delegate) -> Iterator[PiHome]:
     with PiHome(link=delegate is ours) as home:
@@ -105,6 +109,8 @@ def speed(verdicts: Verdicts) -> None:
         rpc, release = running or settled(home), threading.Event()
         taken = launch(home, rpc, delegate, count, lambda _: Reply("Done.", hold=release))
         release.set()
+        if delegate is ours:  # until the leader has read the reports, a new session asks first
+            rpc.wait_until(lambda: reports(home.model.requests[-1]) >= count)
         time.sleep(0.5)
         rpc.wait_settled()
         if running:
