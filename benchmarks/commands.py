@@ -10,6 +10,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -32,7 +33,8 @@ def cpu_time(pid: int) -> float | None:
     """Of Pi and all that it started. None while one of them runs or waits for a core."""
     with suppress(psutil.NoSuchProcess):
         family = [pi := psutil.Process(pid), *pi.children(recursive=True)]
-        if not any(it.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for it in family):
+        threads = (psutil.Process(it.id) for own in family for it in own.threads()) if psutil.LINUX else family
+        if not any(it.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for it in threads):
             return float(sum(sum(it.cpu_times()) for it in family))
     return None
 
@@ -58,7 +60,7 @@ def line_for(work: Workload, step: Step) -> str:
 
 def taken(work: Workload, step: Step, line: str, seconds: float) -> float:
     """A tool that asks, or that ends the run, counts until its last output."""
-    if line in work.calls:
+    if not work.has_acted(line):
         work.failures.append(f"The model was never asked to call {step.label}.")
     return seconds if step.accept else work.seconds.get(line, seconds)
 
@@ -76,6 +78,7 @@ def in_terminal(work: Workload, session: Path, todo: list[Step]) -> Iterator[flo
             terminal.wait_for(lambda: terminal.editor.strip())
             start = time.perf_counter()
             terminal.press("enter")
+            terminal.wait_for(partial(work.has_acted, line))
             if step.accept:
                 terminal.wait_for(lambda: not EMPTY_EDITOR.search(terminal.screen))
             seconds = settle() - start
@@ -99,6 +102,9 @@ def over_rpc(work: Workload, session: Path, todo: list[Step]) -> Iterator[float]
         for step in todo:
             line, before, start = line_for(work, step), len(rpc.events), time.perf_counter()
             rpc.prompt(line, wait=False)
+            rpc.wait_until(partial(work.has_acted, line))
+            if step.accept:
+                rpc.wait_for(lambda event: event.get("method") in DIALOGS)
             seconds = last_change(lambda: len(rpc.events), rpc.pid) - start
             while answered < sum(it.get("method") in DIALOGS for it in rpc.events):
                 dialog, answered = rpc.dialog(), answered + 1

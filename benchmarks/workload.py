@@ -176,6 +176,9 @@ class Workload:
         self.calls[prompt := f"act {uuid.uuid4().hex[:8]}"] = list(calls)
         return prompt
 
+    def has_acted(self, line: str) -> bool:
+        return line not in self.calls
+
     def reply(self, request: Request) -> Answer:
         self.home.model.requests.clear()
         if '{"changes": []}' in request.system:
