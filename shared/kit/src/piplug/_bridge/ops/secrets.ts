@@ -22,6 +22,8 @@ const REFUSAL =
 class Secrets {
   /** Longest first, since one may contain another. */
   private texts: string[] = [];
+  /** The two ends of those texts, as JSON writes them, to look for in finished and in unfinished values. */
+  private ends = { finished: [] as string[], unfinished: [] as string[] };
   private readonly stamps = new Map<string, string>();
 
   add(value: string): void {
@@ -34,6 +36,10 @@ class Secrets {
     // Pi's read tool shows a UTF-16 file, as PowerShell writes them, with a NUL between its letters.
     const spellings = [secret, inJson(secret), encodeURIComponent(secret.toWellFormed()), [...secret].join("\0")];
     this.texts = [...new Set([...this.texts, ...spellings])].sort((a, b) => b.length - a.length);
+    const ends = (start: number) => [
+      ...new Set(this.texts.flatMap((it) => [it.slice(0, start), it.slice(-SHORTEST_PIECE)]).map(inJson)),
+    ];
+    this.ends = { finished: ends(SHORTEST_PIECE), unfinished: ends(SHORTEST_START) };
   }
 
   /** Take what is in these variables and files now. */
@@ -60,6 +66,9 @@ class Secrets {
   /** `record` itself if it holds no secret. Otherwise a copy, which shares the members that hold none. */
   mask<T extends object>(record: T, unfinished = false): T {
     if (!this.texts.length) return record;
+    // Every message of a session passes before each request, and nearly none holds a secret.
+    const whole = asJson(record);
+    if (whole && !this.mayHold(whole, unfinished)) return record;
     let masked = record;
     for (const [key, member] of Object.entries(record)) {
       const hidden = this.maskJson(member, unfinished);
@@ -68,17 +77,13 @@ class Secrets {
     return masked;
   }
 
+  private mayHold(json: string, unfinished: boolean): boolean {
+    return this.ends[unfinished ? "unfinished" : "finished"].some((it) => json.includes(it));
+  }
+
   private maskJson(value: unknown, unfinished: boolean): unknown {
-    let json: string;
-    try {
-      json = JSON.stringify(value) ?? "";
-    } catch {
-      return value; // What is not JSON can be neither sent nor stored.
-    }
-    const start = unfinished ? SHORTEST_START : SHORTEST_PIECE;
-    const isThere = (it: string) =>
-      json.includes(inJson(it.slice(0, start))) || json.includes(inJson(it.slice(-SHORTEST_PIECE)));
-    if (!this.texts.some(isThere)) return value;
+    const json = asJson(value);
+    if (!this.mayHold(json, unfinished)) return value;
     let changed = false;
     const hide = (text: string) => {
       const hidden = this.hide(text, unfinished);
@@ -123,6 +128,15 @@ function withoutCutEnds(piece: string, secret: string): string {
   for (let at = opening.lastIndexOf(tail); at >= 0; at = at ? opening.lastIndexOf(tail, at - 1) : -1)
     if (secret.endsWith(rest.slice(0, at + tail.length))) return MASK + rest.slice(at + tail.length);
   return rest;
+}
+
+/** Empty for what is not JSON, which can be neither sent nor stored. */
+function asJson(value: unknown): string {
+  try {
+    return JSON.stringify(value) ?? "";
+  } catch {
+    return "";
+  }
 }
 
 const inJson = (text: string) => JSON.stringify(text).slice(1, -1);
