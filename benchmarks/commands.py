@@ -33,7 +33,9 @@ def cpu_time(pid: int) -> float | None:
     """Of Pi and all that it started. None while one of them runs or waits for a core."""
     with suppress(psutil.NoSuchProcess):
         family = [pi := psutil.Process(pid), *pi.children(recursive=True)]
-        threads = (psutil.Process(it.id) for own in family for it in own.threads()) if psutil.LINUX else family
+        threads = (
+            (psutil.Process(it.id) for own in family for it in own.threads()) if psutil.LINUX else family
+        )
         if not any(it.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP) for it in threads):
             return float(sum(sum(it.cpu_times()) for it in family))
     return None

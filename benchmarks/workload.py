@@ -120,7 +120,7 @@ def steps(scale: int) -> dict[str, list[Step]]:
         ],
         "notify": [*typed("/notify", "status", "test", "off", "on")],
         "presets": [*typed("/preset", "", "deep", "fast", "save mine", "none")],
-        "recap": [*typed("/recap", "", "now", "off", "on", "model scripted/text")],
+        "recap": [*typed("/recap", "", "now", "off", "on", "auto", "model scripted/text")],
         "sessions": ["/sessions lamp", "/usage", Call("session_search", query="lamp dawn")],
         "skills": [
             *typed("/skills", "add ~/keeping", "list", "", "update", "off task-1", "on task-1", "pin task-1"),
@@ -147,7 +147,7 @@ def steps(scale: int) -> dict[str, list[Step]]:
         # These are last, because one shortens the session and the other leaves it.
         "lean": ["/lean", Call("recall", search="lamp"), *typed("/lean", "off", "on", "compact")],
         "worktree": [
-            *typed("/worktree", "lamp --head", "exit keep", "list", "apply lamp"),
+            *typed("/worktree", "lamp --head", "exit keep", "", "list", "apply lamp"),
             Call("worktree", action="enter", name="lens"),
             Call("worktree", action="exit"),
         ],
