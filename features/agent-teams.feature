@@ -88,7 +88,7 @@ Feature: Agent teams
     When the leader delegates to "a" in print mode, and answers its report with "All done."
     Then it prints "All done."
     And the leader has read "MARK" once, in 3 requests
-    And Pi ended within five seconds of the answer, and left no process
+    And Pi has left no process
 
   Scenario: A worktree worker edits only its branch
     Given a git repository

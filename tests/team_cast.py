@@ -7,7 +7,6 @@ from collections import defaultdict, deque
 
 import pytest
 from tests.waiting import eventually
-from tests.waiting import host_of as host_of
 
 from piplug.testing import Call
 

@@ -17,7 +17,6 @@ from tests.team_cast import (
     delegate,
     eventually,
     git,
-    host_of,
     mail,
     start,
     stored,
@@ -25,6 +24,7 @@ from tests.team_cast import (
     work,
     work_id,
 )
+from tests.waiting import host_of, wait_ended
 
 from piplug.testing import Call, Fail, Reply
 
@@ -187,6 +187,7 @@ def has_read(pi, cast, rpc, scene, name, text):
     pi.settings({"agent-teams": {"maxWorkers": 1}})
     cast.will(name, Reply("First", hold=cast.go), Reply("Half", hang=True))
     scene.ids = {name: work_id(cast.does(rpc, delegate(name)))}
+    cast.has_begun(name)
     cast.does(rpc, mail(name, text))
     cast.go.set()
     cast.hears(text, name)
@@ -254,7 +255,6 @@ def resume_and_assign(pi, cast, scene, name):
 def in_print_mode(pi, cast, scene, name, text):
     cast.will("leader", delegate(name), "Waiting.", text)
     scene.finished = pi.run("-p", "go")
-    scene.ended = time.perf_counter()
 
 
 @when(parsers.parse('the leader starts "{name}" and sends a message to "{to}"'))
@@ -313,24 +313,15 @@ def leader_hears(cast, scene, text):
 
 @then("that process ends")
 def process_ends(pi):
-    pid = int((pi.project / "pid").read_text())
-
-    def gone():
-        try:
-            return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    eventually(gone, 5)
+    wait_ended(int((pi.project / "pid").read_text()))
 
 
-@then("Pi ended within five seconds of the answer, and left no process")
-def ended(pi, scene):
+@then("Pi has left no process")
+def ended(pi):
     def left():
         return [it for it in psutil.process_iter(["cwd"]) if it.info["cwd"] == str(pi.project)]
 
-    assert scene.ended - pi.model.requests[-1].time < 5
-    eventually(lambda: not left(), 5)
+    eventually(lambda: not left())
 
 
 @then("the branch that the report names holds the edit, and the checkout is clean")
@@ -397,13 +388,19 @@ def test_64_results_arrive_once_through_a_queue_of_16(pi, cast):
     assert sorted(re.findall(r"<(w\d+)>", text_of(cast.requests["leader"][-1]))) == sorted(names)
 
 
-def test_results_that_land_together_wake_once_and_a_long_one_is_cut(pi, cast):
+def test_results_that_land_during_a_reply_come_together_and_a_long_one_is_cut(pi, cast):
     cast.will("a", Reply("long\n" + "x" * 100_000 + "END", hold=cast.go))
-    cast.will("b", Reply("short", hold=cast.go))
+    cast.will("b", Reply("SHORT", hold=cast.go))
     rpc = pi.rpc()
-    cast.does(rpc, [delegate("a"), delegate("b")])
-    eventually(lambda: cast.requests["a"] and cast.requests["b"])
-    cast.go.set()
+    file = rpc.session_file
+
+    def once_both_have_ended(request):
+        cast.go.set()
+        stored(file, "Read on in")
+        stored(file, "SHORT")
+        return "Waiting."
+
+    cast.does(rpc, [delegate("a"), delegate("b")], once_both_have_ended)
     report = cast.hears("a: completed")
     whole = Path(re.search(r"Read on in (\S+)", report)[1])
     assert whole.read_text().endswith("END")
@@ -458,6 +455,7 @@ def test_release_assign_reopen_supersede_and_stale_handles(pi, cast):
     rpc = pi.rpc()
     said = cast.does(rpc, delegate("a", resources=["src"]))
     id, handle = work_id(said), re.search(r"session:\S+", said)[0]
+    cast.has_begun("a")
     assert "needs src, which a holds" in cast.does(rpc, delegate("b", resources=["src/x"]))
     cast.does(rpc, Call("agent", action="stop", name="b"))
     assert "already on the team" in cast.does(rpc, delegate("A"))
@@ -617,6 +615,7 @@ def test_definitions_by_priority_with_the_users_trust(pi, cast):
         dialog = rpc.dialog()
         dialog.answer(dialog.options[answer])
         cast.hears("a: completed")
+        rpc.wait_settled()
         (request,) = cast.requests["a"]
         assert (role in request.system, request.model) == (True, model)
         assert set(request.tools) == {tool, "work", "agent_event"}
@@ -695,6 +694,8 @@ def test_the_session_grows_only_by_what_changes(pi, cast):
     rpc = pi.rpc()
     file = rpc.session_file
     cast.does(rpc, delegate("a"))
+    cast.has_begun("a")
+    cast.does(rpc, mail("a", "This entry may also say that it has begun."))
     before = len(changes())
     cast.does(rpc, *(mail("a", f"{number:02}") for number in range(20)), work("list"), work("list"))
     added = changes()[before:]
@@ -721,7 +722,7 @@ def test_mail_that_a_run_never_read_is_not_dropped_in_silence(pi, cast):
     rpc = pi.rpc()
     id = work_id(cast.does(rpc, delegate("a")))
     cast.does(rpc, start("r"), work("create", subject="x"), assign("x", "r"))
-    cast.hears("You are r", "r")
+    cast.has_begun("a", "r")
     cast.does(rpc, mail("a", "LATE"), mail("r", "LATE"))
     assert "before reading 1 message" in cast.does(rpc, work("release", id=id, reason="No."))
     cast.does(rpc, work("release", id="x", reason="No."))

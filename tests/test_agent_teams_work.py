@@ -18,11 +18,11 @@ from tests.team_cast import (
     assign,
     delegate,
     eventually,
-    host_of,
     mail,
     start,
     text_of,
 )
+from tests.waiting import host_of
 
 from piplug.testing import Call, Fail, Habit, Reply
 
@@ -327,6 +327,7 @@ def test_after_a_crash_of_the_host_the_leader_knows_before_it_answers(pi, cast):
     cast.will("a", Reply("Half", hang=True))
     rpc = pi.rpc()
     cast.does(rpc, delegate("a"))
+    cast.has_begun("a")
     host_of(rpc).kill()
     rpc.wait_until(lambda: any("Python" in it for it in rpc.notices))
     asked = len(cast.requests["leader"])
@@ -364,6 +365,7 @@ def test_plan_mode_interrupts_the_workers_that_write_and_their_reports_say_so(pi
     cast.will("reader", Reply("READ", hold=cast.go))
     rpc = pi.rpc()
     cast.does(rpc, [delegate("writer"), delegate("reader", role="scout")])
+    cast.has_begun("writer", "reader")
     rpc.prompt("/plan a cache", wait=False)
     rpc.dialog().answer(False)
     rpc.wait_until(lambda: rpc.editor == "/plan a cache")

@@ -9,9 +9,9 @@ import sys
 import time
 from pathlib import Path
 
-import psutil
 import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
+from tests.waiting import descendant, has_ended, wait_run_ended
 
 from piplug.testing import Call, Reply
 
@@ -53,19 +53,9 @@ def run(pi, rpc, *calls):
 
 
 def alive(pi):
-    def runs(pid):
-        try:
-            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
     pids = list(map(int, (pi.home / "pids").read_text().split()))
     assert pids
-    return list(filter(runs, pids))
-
-
-def descendant(rpc, word):
-    return next(it for it in psutil.Process(rpc.pid).children(True) if word in " ".join(it.cmdline()))
+    return [it for it in pids if not has_ended(it)]
 
 
 def told(pi):
@@ -137,7 +127,7 @@ def waiting(pi, rpc):
     pi.model.script([job("start", command="echo $$ >~/pids; sleep 600"), job("wait")])
     rpc.prompt("go", wait=False)
     rpc.wait_for(lambda event: event.get("args") == {"action": "wait"})
-    until(lambda: (pi.home / "pids").exists())
+    until(lambda: (pi.home / "pids").exists() and (pi.home / "pids").read_text())
 
 
 @when("I press Escape")
@@ -352,7 +342,7 @@ def test_the_tool_adds_little_to_a_request(pi):
 
 def test_output_stopping_and_mistakes(pi):
     pi.only("jobs")
-    pi.settings({"shellCommandPrefix": "greeting=hello", "jobs": {"readySeconds": 2}})
+    pi.settings({"shellCommandPrefix": "greeting=hello"})
     rpc = pi.rpc()
     assert run(pi, rpc, job("output")) == "There are no jobs."
     assert run(pi, rpc, job("start")) == "Give the command to start."
@@ -370,7 +360,9 @@ def test_output_stopping_and_mistakes(pi):
     assert "has ended" in run(pi, rpc, job("send", text="two"))
 
     late = job("start", name="late", command=f"{UNTIL_LET_GO}; echo at last; cat", ready="last")
-    assert "Nothing matched ready in 2s" in run(pi, rpc, late)
+    pi.settings({"jobs": {"readySeconds": 1}})
+    assert "Nothing matched ready in 1s" in run(pi, rpc, late)
+    pi.settings({"jobs": {}})
     let_go(pi)
     until(lambda: "Job late: ready\nat last" in told(pi))
     rpc.wait_settled()
@@ -536,6 +528,7 @@ def test_a_build_is_background_work_that_a_reload_does_not_ask_about(pi):
     pi.model.script(job("start", name="build", command="echo $$ >~/pids; sleep 600"), "Waiting.")
     terminal.submit("go")
     terminal.wait_for("Waiting.")
+    wait_run_ended(terminal)
     terminal.submit("/reload")
     terminal.wait_for("Reloaded")
     terminal.wait_for("1 job")

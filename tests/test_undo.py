@@ -9,7 +9,8 @@ from pathlib import Path
 import psutil
 import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
-from tests.team_cast import Cast, agent, delegate, eventually, host_of
+from tests.team_cast import Cast, agent, delegate, eventually
+from tests.waiting import host_of
 
 from piplug.testing import Call, Reply
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from pytest_bdd import given, parsers, scenarios, then, when
+from tests.waiting import wait_run_ended
 
 from piplug.testing import Call, Habit
 
@@ -81,6 +82,7 @@ def model_moves(pi, rpc, name, file, answer):
 @when("I undo the last two steps")
 def undo(pi, terminal):
     terminal.wait_for("Noted.")
+    wait_run_ended(terminal)
     terminal.submit("/undo")
     terminal.wait_for(lambda: terminal.screen.count("lamp.md") and "Undo" in terminal.screen)
     terminal.press("enter")
