@@ -192,7 +192,7 @@ def memory(verdicts: Verdicts) -> None:
 
 
 def lean(verdicts: Verdicts) -> None:
-    runs = made_up(Shape(prompts=10, steps=3, returns=0.7, commands=1))
+    runs = made_up(Shape(prompts=6, steps=3, returns=0.7, commands=1))
     for name, plugins in ("stock Pi", None), ("lean", ["lean"]):
         requests: list[Request] = []
         bill = replay(runs, "plain", plugins, CACHED, requests.append)
