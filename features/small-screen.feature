@@ -1,6 +1,7 @@
 Feature: Every plugin on a screen of 80 by 24
   Widgets share a quarter of the rows, so that most of the screen is left to the conversation.
 
+  @posix
   Scenario: Everything shows at once
     Given every plugin is open on a screen of 80 by 24
     When the model has a long todo list, two jobs and seven workers
