@@ -45,11 +45,16 @@ class Switcher:
                 await self.rules.set(pi, Rules())
                 self._last, outcome = None, "No preset limits the tools or adds instructions now."
             else:
-                presets = self.settings.get(pi).required()
+                presets = self._required(pi)
                 name = match_name(one_line(typed), list(presets))
                 outcome = await self._apply(pi, name, presets[name])
             if not quietly:
                 await pi.ui.notify(outcome)
+
+    def _required(self, pi: Session) -> dict[str, Preset]:
+        if (pi.cwd / ".pi" / "presets.json").is_file():
+            pi.setup.warn('.pi/presets.json is not read. Move its presets to "presets" in .pi/settings.json.')
+        return self.settings.get(pi).required()
 
     async def save(self, pi: Session, typed: str) -> None:
         """The tools and instructions that are in force go with it."""
@@ -84,7 +89,7 @@ class Switcher:
             await pi.ui.notify(f"Saved, but this project's settings change the preset {name}.", "warning")
 
     async def use_number(self, pi: Session, number: int) -> None:
-        names = list(self.settings.get(pi).required())
+        names = list(self._required(pi))
         if number > len(names):
             raise PluginError(f"There is no preset {number}; the last is {len(names)}, {names[-1]}.")
         await self.use(pi, names[number - 1])
@@ -92,7 +97,7 @@ class Switcher:
     async def cycle(self, pi: Session, step: int) -> None:
         """One whose model is not available is passed over, or the key could never get beyond it."""
         async with self._keys:
-            presets = self.settings.get(pi).required()
+            presets = self._required(pi)
             faults = []
             for name in cycle_order(list(presets), await self._current(pi, presets), step):
                 try:
@@ -116,7 +121,7 @@ class Switcher:
 
     async def pick(self, pi: Session) -> str | None:
         """With no user to ask, it lists them."""
-        presets = self.settings.get(pi).required()
+        presets = self._required(pi)
         if not pi.has_ui:
             await pi.ui.notify("\n".join(f"{name}: {preset}" for name, preset in presets.items()))
             return None
