@@ -53,7 +53,7 @@ def goal_and_queue(terminal):
 @when("I go into plan mode")
 def plan_mode(terminal):
     terminal.submit("/plan start")
-    terminal.wait_for("→")
+    terminal.wait_for("Start plan mode?")
     terminal.press("enter")
 
 

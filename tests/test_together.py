@@ -307,6 +307,7 @@ def answer_and_retry(rpc, text):
 @then(parsers.parse('the model was prompted with "{words}"'))
 def prompted_with(pi, rpc, words):
     rpc.wait_until(lambda: prompts(pi)[-1].startswith(words.split(", ")[-1]))
+    rpc.wait_settled()
     assert [it.split()[0] for it in prompts(pi)] == words.split(", ")
     assert sum("goal · met" in it for it in rpc.notices) == 1
 
@@ -363,6 +364,7 @@ def test_a_goal_counts_no_time_in_a_dialog_or_waiting_for_a_quota(pi):
     rpc.prompt("/watchdog retry")
     rpc.wait_until(lambda: any("goal · met" in it for it in rpc.notices))
     worked = time.monotonic() - began - waited
+    rpc.wait_settled()
     entries = map(json.loads, rpc.session_file.read_text().splitlines())
     *_, goal = (it["data"] for it in entries if it.get("customType") == "goal.goal")
     assert 0 < goal["used"]["minutes"] * 60 <= worked
