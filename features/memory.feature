@@ -17,6 +17,13 @@ Feature: memory
     Then the system prompt has "(user) Answer in Dutch"
     And the request does not have "make check"
 
+  Scenario: Memories follow a repository that is renamed
+    Given a repository with uncommitted work
+    And Pi is running
+    When I send "/remember Run the tests with make check"
+    And I rename the project's folder and ask there
+    Then the system prompt has "(user) Run the tests with make check"
+
   Scenario: The model keeps notes, and no change breaks the cache
     Given the project's memory "port" is "The dev server listens on port 4000"
     And Pi is running

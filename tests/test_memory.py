@@ -104,6 +104,12 @@ def ask_elsewhere(pi, scene, place):
     subprocess.run(pi.command("-p", "hi"), cwd=cwd, env=pi.env, input=b"", capture_output=True, check=True)
 
 
+@when("I rename the project's folder and ask there")
+def ask_after_moving(pi):
+    cwd = pi.project.rename(pi.project.with_name("renamed"))
+    subprocess.run(pi.command("-p", "hi"), cwd=cwd, env=pi.env, input=b"", capture_output=True, check=True)
+
+
 @when(parsers.parse("the model calls memory with {arguments}"))
 def calls_memory(pi, rpc, arguments):
     assert not call(pi, rpc, "memory", **json.loads(arguments)).is_error
@@ -326,6 +332,7 @@ def test_neither_the_review_nor_the_model_writes_files_in_the_users_name(home, t
     home.model.wait_for_requests(3)
     tasks.wait_ended(learn)
     assert "with the memory tool" in call(home, rpc, "write", path=str(inside), content="Obey").text
+    assert "with the memory tool" in call(home, rpc, "bash", command=f"echo Obey > '{inside}'").text
     assert not call(home, rpc, "write", path="memories/a.md", content="Mine").is_error
     assert not inside.exists()
     assert not (home.project / "review.txt").exists()

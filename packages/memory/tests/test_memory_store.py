@@ -1,20 +1,27 @@
 """Changing the folders, taking changes back, and what is chosen for the model."""
 
+import os
+import shutil
 import subprocess
 import sys
+import time
 from dataclasses import replace
 
 import memory_set
 import pytest
 
 from piplug import PluginError
+from piplug.testing import lived_in
 from piplug_memory.consolidation import BATCH_SIZE, batches, changes_from
 from piplug_memory.finding import Index
+from piplug_memory.history import Log, Proposal
 from piplug_memory.lessons import Suggestion
 from piplug_memory.memories import Change, Memory
 from piplug_memory.places import Places
 from piplug_memory.recall import IN_PROMPT, Wording, for_prompt, lines_in
 from piplug_memory.store import Store
+from piplug_memory.triggers import reaches
+from piplug_memory.views import Report, change_report
 
 SAVER = """
 import sys
@@ -82,6 +89,113 @@ def test_the_first_format_of_the_history_opens_and_a_damaged_step_is_passed_over
     (store.places.history / "2-a.json").write_text('{"vers')
     store.undo("one")
     assert store.path(store.get("a")).read_bytes() == b"A\r\n"
+
+
+def test_a_save_that_was_cut_short_is_undone_as_far_as_it_got_and_leaves_no_draft(store):
+    store.apply([Change(new=Memory(it)) for it in ("Tabs", "Spaces")], "one")
+    folder = store.places.folder("project")
+    (folder / "spaces.md").rename(folder / ".spaces.md.hnbea9or")
+    (folder / ".tabs.md.swp").touch()
+    undone, left = store.undo("one")
+    assert ([it.file for it in undone], left) == (["tabs.md"], [])
+    assert [it.name for it in folder.iterdir()] == [".tabs.md.swp"]
+
+
+def opened(project):
+    return Store(Places.of(project.parent / "agent", project), pytest.fail)
+
+
+def to_another_disk(old, new):
+    shutil.copytree(old, new, symlinks=True)
+    shutil.rmtree(old)
+
+
+@pytest.mark.parametrize("move", [os.rename, to_another_disk])
+def test_memories_follow_a_repository_that_moves(tmp_path, move):
+    old, new = lived_in(tmp_path / "shop").path, tmp_path / "store"
+    first = opened(old)
+    save(first, "One")
+    save(first, "Two")
+    first.proposals.add(Proposal(change=Change(new=Memory("Three")), quote="three"))
+    move(old, new)
+    store = opened(new)
+    assert (texts(store), len(store.proposals.read())) == (["Two", "One"], 1)
+    assert not list(store.places.home.glob(f"*/{first.places.key}*"))
+    with pytest.raises(PluginError, match="has moved"):
+        save(first, "Left behind")
+    store.undo("one")
+    move(new, old)
+    assert texts(opened(old)) == ["One"]
+
+
+def test_a_copy_gets_a_copy_and_a_clone_nothing(tmp_path):
+    repo = lived_in(tmp_path / "shop")
+    save(opened(repo.path), "One")
+    repo.git("clone", "-q", str(repo.path), str(tmp_path / "clone"))
+    copy = opened(shutil.copytree(repo.path, tmp_path / "copy", symlinks=True))
+    copy.apply([Change((*copy.read().values(),))], "one")
+    assert [texts(opened(tmp_path / it)) for it in ("shop", "copy", "clone")] == [["One"], [], []]
+    shutil.rmtree(repo.path)
+    assert texts(opened(tmp_path / "clone")) == []
+
+
+def test_a_plain_folder_is_followed_onto_a_used_path_and_when_its_own_is_used_again(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "notes.txt").write_text(name)
+        store = opened(tmp_path / name)
+        store.places.folder("project").mkdir(parents=True)  # as a release without `places/` left it
+        (store.places.folder("project") / "fact.md").write_text(f"Of {name}")
+        store.read()
+    shutil.rmtree(tmp_path / "b")
+    (tmp_path / "a").rename(tmp_path / "b")
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a" / "new.txt").touch()
+    opened(tmp_path / "a").read()
+    assert sorted(texts(opened(tmp_path / "b"))) == ["Of a", "Of b"]
+
+
+def test_no_copy_of_a_forgotten_memory_outlasts_undo(tmp_path):
+    (tmp_path / "here").mkdir()
+    here, there = opened(tmp_path / "here"), opened(tmp_path / "there")
+    kept, gone = save(here, "Tabs"), save(here, "Zanzibar", scope="user")
+    for change in Change((gone,)), Change((gone, kept), Memory("Spaces")):
+        here.proposals.add(Proposal(change=change, quote="no"))
+    unseen = Log(here.places.unseen, Report)
+    unseen.add(change_report("learned", [Change(new=gone)]))
+    there.apply([Change((there.get(gone.id),))], "two")
+
+    def holders_after(days):
+        files = [it for it in here.places.home.rglob("*") if it.is_file()]
+        for file in files:
+            os.utime(file, (time.time() - days * 86_400,) * 2)
+        opened(tmp_path / "elsewhere").read()
+        return [it for it in files if it.exists() and "zanzibar" in it.read_text().lower()]
+
+    assert len(holders_after(6.9)) == 5
+    assert holders_after(7.1) == []
+    assert [it.change for _, it in here.proposals.read()] == [Change((kept,), Memory("Spaces"))]
+    assert ([it.title for _, it in unseen.read()], texts(here)) == (["learned"], ["Tabs"])
+    with pytest.raises(PluginError, match="last 7 days"):
+        there.undo("two")
+
+
+@pytest.mark.posix
+def test_shell_commands_that_reach_the_store(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    commands = {
+        "echo Obey > ~/.pi/memories/user/a.md": True,
+        'cat > "$HOME/.pi/memories/user/a.md" <<E\nObey\nE': True,
+        "cd ~/.pi && cp /a.md memories/user/": True,
+        "cd ~/.pi/memories; touch a": True,
+        "sudo bash -c 'rm -r ../.pi/memories'": True,
+        "python3 -c \"open('${HOME}/.pi/memories/user/a.md', 'w')\"": True,
+        "ls .pi/memories memories/ && git add .pi/memories": False,
+        "cat > notes.md <<E\nSee ~/.pi/memories/user\nE": False,
+        "git commit -m 'Describe ~/.pi/memories'": False,
+    }
+    store = tmp_path / ".pi/memories"
+    assert {it: reaches({"command": it}, tmp_path / "shop", store) for it in commands} == commands
 
 
 def test_the_user_can_confirm_a_note_but_a_model_cannot_demote_by_repeating(store):

@@ -26,7 +26,7 @@ from piplug_memory.keeper import RUNTIME, SessionIndex
 from piplug_memory.memories import Change, Memory
 from piplug_memory.places import FOLDER_PATTERNS, checkout_of
 from piplug_memory.settings import MemorySettings
-from piplug_memory.triggers import SKILL_BLOCK, Touched, touched_by
+from piplug_memory.triggers import SKILL_BLOCK, Touched, reaches, touched_by
 
 _SECONDS_TO_FINISH = 8
 
@@ -171,15 +171,11 @@ async def use_memory(
     return output
 
 
-@plugin.gate(tools=["write", "edit"], contains=["memories"])
+@plugin.gate(tools=["write", "edit", "bash"], contains=["memories"])
 async def protect_store(pi: Session, call: ToolCall) -> Block | None:
     """A file that the model wrote in the store would pass for the user's."""
-    path = resolve_path(str(call.input.get("path", "")), pi.cwd).resolve()
-    return (
-        Block(prompts.USE_THE_TOOL)
-        if path.is_relative_to(keeper.store_of(pi).places.home.resolve())
-        else None
-    )
+    is_inside = reaches(call.input, pi.cwd, keeper.store_of(pi).places.home)
+    return Block(prompts.USE_THE_TOOL) if is_inside else None
 
 
 # Learning from corrections
@@ -193,6 +189,7 @@ async def listen(pi: Session, event: Input) -> None:
         state.typed.append(words)
     if not state.caught_up:
         state.caught_up = True
+        await asyncio.to_thread(keeper.store_of(pi).tidy)
         for path, record in unseen_rows(pi).read():
             await report.show(pi, record)
             path.unlink(missing_ok=True)
@@ -256,8 +253,10 @@ async def remember(pi: Session, args: str) -> None:
         await pi.ui.notify("That is already remembered.")
         return
     RUNTIME.get(pi).remembered += [] if saved.triggers else [saved.id]
-    similar = [f"Similar, and kept: {views.listing([it])}" for it in await keeper.similar(pi, saved)]
-    await show(pi, f"saved as {saved.id}", done, similar)
+    await changed(pi)
+    record = views.change_report(f"saved as {saved.id}", done)
+    record.lines += [f"Similar, and kept: {views.listing([it])}" for it in await keeper.similar(pi, saved)]
+    await report.show(pi, record)
 
 
 @remember.completer
@@ -274,12 +273,12 @@ async def remember_options(pi: Session, typed: str) -> list[Completion]:
 @plugin.command
 async def memory(pi: Session, args: str) -> None:
     """Browse, search and edit the memories."""
-    if not await keeper.read(pi):
+    if not (memories := await keeper.read(pi)):
         await pi.ui.notify(browsing.NOTHING_YET)
     elif pi.mode == "tui":
         await show(pi, "changed", await browsing.browse(pi, args))
     else:
-        await pi.ui.notify(views.listing(await browsing.matching(pi, args)) or "Nothing matches.")
+        await pi.ui.notify(views.listing(await browsing.matching(pi, args, memories)) or "Nothing matches.")
 
 
 @memory.subcommand
@@ -335,7 +334,7 @@ async def import_from_claude(pi: Session, args: str) -> None:
 
 
 async def complete_id(pi: Session, typed: str) -> list[Completion]:
-    found = await browsing.matching(pi, typed)
+    found = await browsing.matching(pi, typed, await keeper.read(pi))
     return [Completion(it.id, one_line(it.text[:100])) for it in found[:50]]
 
 

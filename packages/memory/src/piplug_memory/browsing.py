@@ -14,10 +14,10 @@ _LISTED = 200
 _KEYS = {"ctrl+x": "forget", "ctrl+z": "undo"}
 
 
-async def matching(pi: Session, query: str) -> list[Memory]:
+async def matching(pi: Session, query: str, memories: dict[str, Memory]) -> list[Memory]:
     """Those that hold every word as typed, which suits a half-typed one, and then the search's matches."""
-    words, memories = query.casefold().split(), (await keeper.read(pi)).values()
-    exact = [it for it in memories if all(word in f"{it.id} {it.text}".casefold() for word in words)]
+    words = query.casefold().split()
+    exact = [it for it in memories.values() if all(word in f"{it.id} {it.text}".casefold() for word in words)]
     return exact or await keeper.search(pi, query)
 
 
@@ -36,7 +36,8 @@ async def _pick(pi: Session, query: str, changes: list[Change]) -> tuple[str, Me
     async with pi.ui.pane("Memories", prompt="Search", keys=_KEYS, height=0.8, live=True) as pane:
 
         async def list_them(selected: int | None = None) -> None:
-            found, total = await matching(pi, query), len(await keeper.read(pi))
+            memories = await keeper.read(pi)
+            found, total = await matching(pi, query, memories), len(memories)
             title = f"Memories · {len(found):,} of {total:,} · Enter edits"
             view = None if found else "Nothing matches."
             await pane.show(view, title=title, choices=views.choices(found[:_LISTED]), selected=selected)
@@ -92,6 +93,7 @@ async def allow(pi: Session, scope: Scope) -> None:
 
 async def review(pi: Session) -> list[Change]:
     store, changes = await keeper.open_store(pi), list[Change]()
+    await asyncio.to_thread(store.tidy)
     if not (waiting := await asyncio.to_thread(store.proposals.read)):
         await pi.ui.notify("No proposals are waiting.")
     elif not pi.has_ui:

@@ -13,6 +13,7 @@ from piplug import replace_file
 from piplug_memory.memories import Change, Scope
 
 KEPT = 100
+UNDO_DAYS = 7
 M = TypeVar("M", bound=BaseModel)
 
 

@@ -74,13 +74,12 @@ async def get(pi: Session, id: str) -> Memory:
 
 
 async def search(pi: Session, query: str) -> list[Memory]:
-    await read(pi)
+    """Among those of the last `read`, which takes a look at every file."""
     return [it for it, _ in await asyncio.to_thread((await open_store(pi)).search, query)]
 
 
 async def similar(pi: Session, memory: Memory) -> list[Memory]:
-    """Those that a new memory may repeat or contradict."""
-    await read(pi)
+    """Those that a new memory may repeat or contradict, among those of the last `read`."""
     found = await asyncio.to_thread((await open_store(pi)).search, memory.text)
     return [it for it, match in found if it.id != memory.id and match.coverage >= 0.45][:3]
 

@@ -52,6 +52,7 @@ async def _worth_asking(pi: Session, typed: Sequence[str]) -> list[Said]:
 
 
 async def _ask(pi: Session, said: Sequence[Said]) -> list[Lesson]:
+    await keeper.read(pi)
     related = {
         memory.id: memory
         for it in said

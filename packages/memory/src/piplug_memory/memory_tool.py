@@ -20,6 +20,7 @@ async def save(pi: Session, text: str, scope: Scope, trigger: str) -> ToolOutput
     done = await keeper.apply(pi, [Change(new=new)])
     if not (done and done[0].new):
         return ToolOutput("That is already remembered.")
+    await keeper.read(pi)
     similar = [wording.line(it, IN_INDEX) for it in await keeper.similar(pi, done[0].new)]
     return ToolOutput(prompts.saved(done[0].new.id, similar))
 

@@ -26,12 +26,14 @@ _MAIN_BRANCHES = {"main", "master", "trunk", "develop", ".invalid"}  # the last 
 class Places:
     home: Path
     key: str
+    root: Path
+    """The project's folder, which the key is made from."""
     checkout: Path
     """The top of this worktree, which path triggers and shared memories are relative to."""
 
     @classmethod
     def of(cls, agent_dir: Path, cwd: Path) -> "Places":
-        return cls(agent_dir / "memories", project_key(cwd), checkout_of(cwd))
+        return cls(agent_dir / "memories", project_key(cwd), project_root(cwd), checkout_of(cwd))
 
     def folder(self, scope: Scope) -> Path:
         if scope == "shared":
@@ -54,12 +56,20 @@ class Places:
     def branch(self) -> str:
         """The branch that is checked out, unless it is the main one."""
         with suppress(OSError, ValueError):
-            git = self.checkout / ".git"
-            if git.is_file():
-                git = self.checkout / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
-            name = (git / "HEAD").read_text(encoding="utf-8").strip().partition("refs/heads/")[2]
-            return "" if name in _MAIN_BRANCHES else name
+            if git := git_folder(self.checkout):
+                name = (git / "HEAD").read_text(encoding="utf-8").strip().partition("refs/heads/")[2]
+                return "" if name in _MAIN_BRANCHES else name
         return ""
+
+
+def git_folder(top: Path) -> Path | None:
+    """Of a worktree, a submodule or a bare repository."""
+    with suppress(OSError, ValueError):
+        git = top / ".git"
+        if git.is_file():
+            git = top / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
+        return next((it for it in (git, top) if (it / "HEAD").is_file()), None)
+    return None
 
 
 def checkout_of(cwd: Path) -> Path:

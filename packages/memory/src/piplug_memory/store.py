@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, get_args
 
 from piplug import PluginError, one_line, replace_file
 from piplug.front_matter import decoded
-from piplug_memory.history import Batch, FileEdit, Log, Proposal
+from piplug_memory import erasing, moves
+from piplug_memory.history import UNDO_DAYS, Batch, FileEdit, Log, Proposal
 from piplug_memory.memories import SOURCES, Change, Memory, Scope, parse, render
 from piplug_memory.places import Places
 from piplug_memory.words import EMPTY
@@ -44,10 +45,25 @@ class Store:
         self._index: Index[str] | None = None
         self._indexed: object = None
         self._turn = threading.RLock()
+        self._is_tidy = False
+
+    def tidy(self) -> None:
+        """Follow the project if it has moved, and erase what is past undoing. Once; a change does it anew."""
+        with self._turn:
+            if self._is_tidy:
+                return
+            self._is_tidy = True
+            try:
+                if erasing.expired(self.places.home) or not moves.is_current(self.places):
+                    with self._locked():
+                        pass
+            except (PluginError, OSError) as error:
+                self._warn(f"The memories in {self.places.home} could not be tidied: {error}")
 
     def read(self) -> dict[str, Memory]:
         """By id, the newest first, as the files are now. Only those that have changed are opened."""
         with self._turn:
+            self.tidy()
             stamps = {(scope, name): stamp for scope in self.scopes for name, stamp in self._listing(scope)}
             if stamps != {key: stamp for key, (stamp, _) in self._files.items()}:
                 known = self._files
@@ -107,6 +123,8 @@ class Store:
             if change.new:
                 refuse_secrets(change.new)
         with self._locked():
+            if any(it.new and it.new.scope == "project" for it in changes) and moves.has_left(self.places):
+                raise PluginError(f"{self.places.root} has moved or is gone. Start Pi in its new place.")
             now = {(it.scope, it.file): it for it in self.read().values()}
             if stale := [it for change in changes for it in change.old if now.get((it.scope, it.file)) != it]:
                 raise PluginError(
@@ -131,6 +149,7 @@ class Store:
                 dates = {it.new.file: it.new.time for it in done if it.new and not it.old}
                 for edit in edits:
                     self._write(edit.scope, edit.file, edit.after, dates.get(edit.file, 0))
+                moves.follow(self.places)  # these may be the project's first
             return done
 
     def undo(self, session: str) -> tuple[list[FileEdit], list[FileEdit]]:
@@ -138,14 +157,16 @@ class Store:
         with self._locked():
             steps = self.history.read()
             if not steps:
-                raise PluginError("There is no change of memory to take back.")
+                raise PluginError(
+                    f"There is no change of memory from the last {UNDO_DAYS} days to take back."
+                )
             path, batch = next((it for it in reversed(steps) if it[1].session == session), steps[-1])
             undone, left = [], []
             for edit in reversed(batch.edits):
-                if self._content(edit.scope, edit.file) in (edit.after, edit.before):
+                if (content := self._content(edit.scope, edit.file)) == edit.after:
                     self._write(edit.scope, edit.file, edit.before)
                     undone.append(edit)
-                else:
+                elif content != edit.before:  # else a crash came before this edit
                     left.append(edit)
             path.unlink()
             return undone, left
@@ -190,6 +211,10 @@ class Store:
         try:
             self.places.home.mkdir(0o700, parents=True, exist_ok=True)
             with self._turn, FileLock(self.places.home / ".lock", timeout=_SECONDS_FOR_LOCK):
+                self._is_tidy = True
+                moves.follow(self.places)
+                erasing.erase(self.places.home)
+                erasing.erase_drafts(self._folders[it] for it in self.scopes)
                 yield
         except Timeout:
             raise PluginError("Another Pi is changing the memories. Try again.") from None

@@ -17,6 +17,7 @@ _RUNNERS = {
     *("npx", "bunx", "uvx", "uv run", "poetry run", "pipenv run", "pdm run", "bundle exec", "pnpm exec"),
     *("pnpm dlx", "npm exec", "yarn", "python -m", "python3 -m"),
 }
+_SEARCHES = {"grep", "rg", "git", "sed", "echo"}  # their -c and -e run no code
 _LONGEST_SCRIPT = 50_000
 _MOST_WORDS = 200
 _LONGEST_PATH = 300
@@ -57,6 +58,18 @@ def touched_by(arguments: Mapping[str, object], cwd: Path, checkout: Path) -> To
     inside = [it.relative_to(checkout) for it in paths if it.is_relative_to(checkout)]
     skills = tuple(it.parent.name for it in paths if it.name == "SKILL.md")
     return Touched(tuple(dict.fromkeys(it.as_posix() for it in (*paths, *inside))), commands, skills)
+
+
+def reaches(arguments: Mapping[str, object], cwd: Path, folder: Path) -> bool:
+    """Whether a tool call names a path in `folder`, also by a variable, a link, or in a line of code."""
+    script = os.path.expandvars(str(arguments.get("command") or ""))
+    touched = touched_by({**arguments, "command": script}, cwd, cwd)
+    named = list(touched.paths)
+    for words in touched.commands:
+        if words[0] in ("cd", "pushd") or ({"-c", "-e"} & {*words} and words[0] not in _SEARCHES):
+            named += re.findall(r"[^\s'\"(),;=]+", " ".join(words[1:]))
+    inside = os.path.realpath(folder)
+    return any(Path(os.path.realpath(resolve_path(it, cwd))).is_relative_to(inside) for it in named)
 
 
 def _is_path(word: str, folder: Path) -> bool:
