@@ -21,6 +21,7 @@ from piplug_sessions.prompts import heading
 from piplug_sessions.reading import matches_in, read_page
 from piplug_sessions.searching import Search, sessions_named
 from piplug_sessions.usage import days_of, make_report
+from piplug_sessions.views import without_markup
 
 CLOCK = itertools.count()
 USAGE = {"input": 10, "output": 5, "cacheRead": 30, "cacheWrite": 0, "cost": {"total": 1}}
@@ -264,6 +265,29 @@ def test_several_may_be_the_first_to_use_the_index(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         for number in range(15):
             assert list(pool.map(Search("lamp").run, [Places(tmp_path / str(number))] * 4)) == [[]] * 4
+
+
+def test_a_preview_leaves_out_markdown_but_not_what_is_in_code():
+    shown = {
+        "## Done\n**`cart.ts` is fixed**, see ``a`b``.": "Done\ncart.ts is fixed, see a`b.",
+        "Run\n```sh\n# all\necho `date`\n```\nnow": "Run\n# all\necho `date`\n\nnow",
+        "`**kwargs**` and\n~~~\nnot closed": "**kwargs** and\nnot closed",
+        "*See* [`a`](b.md)\n|---|:-:|": "See a (b.md)\n",
+    }
+    shown |= {
+        it: it
+        for it in (
+            "src/**/a/**",
+            "2**8 and 3**2",
+            "one ` alone",
+            "f(**a, **b)",
+            "#12",
+            "~" * 262_144,
+            "a[0](b)",
+            "*.py or *.ts",
+        )
+    }
+    assert {it: without_markup(it) for it in shown} == shown
 
 
 def test_periods():

@@ -129,7 +129,9 @@ class _Browser:
             selected = files.index(kept) if kept in files else 0
             self._highlighted = listed[selected] if listed else None
             body = (
-                await asyncio.to_thread(preview, listed[selected]) if listed else views.nothing(search.words)
+                await asyncio.to_thread(preview, listed[selected])
+                if listed
+                else views.nothing(search.words, percent)
             )
             await self._pane.show(
                 body,

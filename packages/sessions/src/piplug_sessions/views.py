@@ -1,5 +1,6 @@
 """The list of sessions and its preview, the bars of `/usage`, and the tool's row."""
 
+import re
 import time
 from dataclasses import astuple, replace
 from datetime import datetime
@@ -15,6 +16,14 @@ if TYPE_CHECKING:
     from piplug_sessions.usage import Report, Spent
 
 _SPEAKERS = {"user": "you", "assistant": "model", "call": "tool", "result": "output"}
+_WRITTEN_IN_MARKDOWN = ("user", "assistant", "summary", "note")
+_MARKUP = re.compile(
+    r"(?m)^[ \t]{0,12}(?P<fence>```++|~~~++)[^`\n]*+\n(?P<block>(?s:.*?))(?:^[ \t]{0,12}(?P=fence)|\Z)"
+    r"|(?<!`)(?P<ticks>`{1,3})(?!`)(?P<code>.{1,500}?)(?<!`)(?P=ticks)(?!`)"
+    r"|(?<![\w*/])(?P<stars>\*{1,3})(?P<stressed>[\w`\[][^*\n]{0,500})(?<![\s/])(?P=stars)(?![\w*/])"
+    r"|(?<![\w\]])\[(?P<label>[^\[\]\n]{1,200})\](?=\([^\s)]{1,500}\))"
+    r"|^#{1,6} |^\|[-:| ]+$"
+)
 _TITLE = 44
 _EXCERPT = 280
 _LABEL, _BAR = 26, 20
@@ -32,13 +41,15 @@ def list_title(project: Path | None, percent: int | None) -> str:
     return scope if percent is None else f"{scope} · indexing, {percent}%"
 
 
-def nothing(words: str) -> str:
+def nothing(words: str, percent: int | None = None) -> str:
+    if percent is not None:
+        return "Nothing so far. The sessions are still being read."
     return "No session has those words." if words.strip() else "There is no other session yet."
 
 
 def draw_choice(listed: "Listed") -> "Choice[Listed]":
     found = listed.found
-    title = _fitted(f"{'● ' * bool(listed.running)}{found.title}", _TITLE)
+    title = _fitted(f"{'● ' * bool(listed.running)}{without_markup(found.title)}", _TITLE)
     facts = [_age(found.modified), Path(found.project).name, "fork" * found.is_fork]
     return Choice(title, listed, _activity(listed) or " · ".join(filter(None, facts)))
 
@@ -59,7 +70,7 @@ def draw_preview(listed: "Listed", passages: "list[Passage]") -> View:
     if activity := _activity(listed):
         lines.append(Styled((f"● {activity}", "success"), wrap=False))
     for passage in passages:
-        text = one_line(excerpt(passage.text, listed.words, _EXCERPT))
+        text = one_line(excerpt(_prose(passage), listed.words, _EXCERPT))
         pieces: list[str | tuple[str, str]] = [(f"{_SPEAKERS.get(passage.role, passage.role)}: ", "accent")]
         position = 0
         for start, end in find_matches(text, listed.words):
@@ -118,8 +129,23 @@ def _bars(rows: "list[tuple[str, Spent]]", by_cost: bool) -> list[View]:
 def _activity(listed: "Listed") -> str:
     if not listed.running:
         return ""
-    latest = listed.latest and one_line(listed.latest.text[:200])[:80]
+    latest = listed.latest and one_line(_prose(listed.latest)[:200])[:80]
     return f"{listed.running.state}: {latest}" if latest else listed.running.state
+
+
+def _prose(passage: "Passage") -> str:
+    return without_markup(passage.text) if passage.role in _WRITTEN_IN_MARKDOWN else passage.text
+
+
+def without_markup(text: str) -> str:
+    """Markdown as it reads, for an excerpt on one line. What is in code stays as it is."""
+
+    def inner(it: re.Match[str]) -> str:
+        if it["label"]:
+            return f"{without_markup(it['label'])} "
+        return it["block"] or it["code"] or without_markup(it["stressed"] or "")
+
+    return _MARKUP.sub(inner, text)
 
 
 def _fitted(text: str, columns: int) -> str:
