@@ -247,6 +247,21 @@ def test_worktrees_and_subfolders_are_one_project(store, tmp_path):
     assert store.ids("lamp", project=repo.path.resolve()) == ["tree", "sub"]
 
 
+def test_a_conversation_that_moved_to_a_worktree_and_back_is_listed_once(store, tmp_path):
+    repo, tree = lived_in(tmp_path / "shop"), tmp_path / "tree"
+    repo.git("worktree", "add", str(tree), "feature")
+    said = [user("lamp"), reply("on"), user("dim"), reply("dimmed")]
+    first = store.write("first", *said[:2], entry("custom"), cwd=repo.path)
+    away = store.write("away", *said, cwd=tree, parentSession=str(first))
+    back = store.write("back", *said, cwd=repo.path, parentSession=str(away))
+    store.write("part", said[0], cwd=tree, parentSession=str(back))
+    store.write("twin", *said, cwd=repo.path, parentSession=str(back))
+    assert sorted(store.ids("lamp")) == sorted(store.ids("")) == ["back", "part", "twin"]
+    assert sorted(store.ids("lamp", skip=back)) == ["part", "twin"]
+    append(first, lines(user("going on here too")))
+    assert "first" in store.ids("lamp")
+
+
 def test_workers_count_and_forks_count_once(store):
     workers = [entry("usage", id=it, provider="a", model="small", usage=USAGE) for it in "xy"]
     workers[1]["timestamp"] = workers[0]["timestamp"]

@@ -70,7 +70,9 @@ def preview(listed: Listed) -> View:
             passages = passages_of(found)
         except PluginError as error:
             return str(error)
-        shown = best_passages(passages, words, _PREVIEWED)
+        # A plugin's note is written for the model, so it is shown only if nothing else matches.
+        shown = best_passages([it for it in passages if it.role != "note"], words, _PREVIEWED)
+        shown = shown or best_passages(passages, words, _PREVIEWED)
         shown += [it for it in passages if it.role in CONVERSATION and it not in shown][:2]
     else:
         passages = last_passages(found.file)

@@ -7,12 +7,22 @@ import sqlite3
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from piplug import PluginError, one_line
+from piplug.projects import project_root
 from piplug.search import find_matches, query_terms
-from piplug_sessions.entries import CONVERSATION, Passage, read_passages
+from piplug_sessions.entries import (
+    CONVERSATION,
+    Passage,
+    read_entries,
+    read_header,
+    read_passages,
+    text_at,
+    time_of,
+)
 from piplug_sessions.index import open_index
 from piplug_sessions.places import Places
 
@@ -22,6 +32,7 @@ _SHORTEST_PREFIX = 3
 _LONG_WORD = re.compile(r'"\w{4,}"')
 _MOST_TERMS = 12
 _SHORT_ID = 8
+_NEAR = 64 << 10
 
 
 @dataclass(frozen=True)
@@ -69,7 +80,10 @@ class Search:
             terms = [f"{it}*" if _LONG_WORD.fullmatch(it) else it for it in terms]
         with open_index(places) as db:
             found = self._matching(db, terms) if last else self._newest(db)
-        return [it for it in found if Path(it.file).exists()]
+        by_file = {it.file: it for it in found if Path(it.file).exists()}
+        copies = [it.file for it in found if it.is_fork] + [str(self.skip)] * bool(self.skip)
+        moved = {_moved_from(it, by_file) for it in copies}
+        return [it for it in by_file.values() if it.file not in moved]
 
     @property
     def _values(self) -> dict[str, object]:
@@ -144,6 +158,32 @@ class Search:
             scores.update(dict.fromkeys(files, round(1000 * math.log(1 + len(places) / len(files)))))
         best = sorted(places, key=lambda it: (scores[it], places[it]), reverse=True)
         return {it: places[it][1] for it in best}, True
+
+
+def _moved_from(copy: str, found: dict[str, Found]) -> str | None:
+    """The session that went on as `copy` in another folder of its project, such as a worktree."""
+    with suppress(OSError, ValueError), Path(copy).open("rb") as stream:
+        header = read_header(stream) or {}
+        parent, cwd = found.get(os.path.realpath(text_at(header, "parentSession"))), text_at(header, "cwd")
+        if not parent or parent.cwd == cwd:
+            return None
+        project = found[copy].project if copy in found else str(project_root(cwd))
+        if project == parent.project and _has_end_of(copy, parent.file, parent.size):
+            return parent.file
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _has_end_of(copy: str, original: str, size: int) -> bool:
+    """A whole copy has the last message of its original at about the same place."""
+
+    def times(file: str, end: int) -> list[float | None]:
+        with Path(file).open("rb") as stream:
+            stream.seek(max(0, size - _NEAR))
+            return [time_of(it) for it, _ in read_entries(stream, end) if it.get("type") == "message"]
+
+    last = times(original, size)[-1:]
+    return any(it and it in times(copy, size + _NEAR) for it in last)
 
 
 def sessions_named(places: Places, name: str) -> list[Found]:
