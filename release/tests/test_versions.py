@@ -72,7 +72,7 @@ def test_bumps(old, kinds, new, allowed):
     assert compatible(Version(new)) == allowed
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
+@settings(max_examples=100)
 @given(st.data())
 def test_after_any_plan_every_range_holds_and_no_version_repeats(data):
     members, kinds = [], {}

@@ -132,7 +132,7 @@ class Team(RuleBasedStateMachine):
 
 
 TestTeam = Team.TestCase
-TestTeam.settings = settings(max_examples=60, stateful_step_count=40, derandomize=True, deadline=None)
+TestTeam.settings = settings(max_examples=60, stateful_step_count=40)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from piplug_agent_teams.review import verdict_of
 TEXT = (
     "---\nname: look\ntools: read, grep\nread-only: yes\nthinking: off\ncheck: true\ncolor: red\n---\nLook.\n"
 )
-quick = settings(max_examples=60, derandomize=True, deadline=None)
+quick = settings(max_examples=60)
 
 
 @pytest.mark.parametrize(

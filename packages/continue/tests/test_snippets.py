@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from piplug import Setup
@@ -31,7 +31,6 @@ def test_expansion(snippet, typed, expanded):
     assert snippet.expand(typed) == expanded
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.text("ab+.`\n \t!"))
 def test_the_typed_text_is_always_kept_whole(typed):
     send, text = split_send_marker(typed)

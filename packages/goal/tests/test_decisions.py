@@ -54,7 +54,7 @@ def test_a_mistake_is_named(typed, error):
         read(typed)
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(
     st.lists(
         st.sampled_from(["--until", "--cost", "=", " ", "\n", '"', "'", "\\", "a", "3", "“"]), max_size=10

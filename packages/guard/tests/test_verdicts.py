@@ -242,7 +242,7 @@ SHAPES = [
 ]
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(st.sampled_from(PREFIXES), st.lists(st.sampled_from(SHAPES), max_size=3))
 def test_no_nesting_changes_a_verdict(prefix, shapes):
     def nested(command):
@@ -269,7 +269,7 @@ TOKENS = [
 ]
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
+@settings(max_examples=300)
 @given(st.lists(st.sampled_from([*TOKENS, "a", "${", "$("]), max_size=12).map("".join))
 def test_any_text_gets_a_verdict_and_hides_no_earlier_line(text):
     assert verdict(f"rm -rf /etc\n{text}") != "pass"

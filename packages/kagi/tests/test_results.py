@@ -22,7 +22,7 @@ TODAY = date(2027, 1, 10)
 RULES = Draft202012Validator(
     json.loads(Path(__file__).with_name("request_rules.json").read_bytes()), format_checker=FormatChecker()
 )
-quick = settings(max_examples=100, derandomize=True, deadline=None, database=None)
+quick = settings(max_examples=100)
 
 
 def body(**options):

@@ -2,7 +2,7 @@ import colorsys
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from piplug import Setup
@@ -64,7 +64,6 @@ def test_a_bad_value_is_named_and_left_out(load, values, named):
     assert named in warning
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.binary(min_size=3, max_size=3))
 def test_a_colour_survives_the_trip_to_hsv(rgb):
     back = colorsys.hsv_to_rgb(*(it / 255 for it in parse_colour(f"#{rgb.hex()}")))

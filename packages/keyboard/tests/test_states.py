@@ -1,4 +1,4 @@
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from piplug_keyboard.states import Activity, State
@@ -11,7 +11,6 @@ ENDINGS = {
 }
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(list(ENDINGS))))
 def test_only_the_latest_run_counts(endings):
     activity = Activity()

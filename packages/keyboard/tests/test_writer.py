@@ -110,7 +110,7 @@ def firmwares(draw):
     return Firmware(**protocol, lights=lights, via_app=draw(st.booleans()))
 
 
-@settings(derandomize=True, deadline=None, max_examples=120)
+@settings(max_examples=120)
 @given(
     firmwares(),
     st.lists(st.tuples(st.booleans(), st.sampled_from([*State, None])), max_size=3),

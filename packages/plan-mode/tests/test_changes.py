@@ -1,4 +1,4 @@
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from piplug.views import as_text
@@ -36,7 +36,6 @@ def test_the_longest_plans_are_compared_too():
     assert [line.pieces for line in changes(old, f"{old}\nmore")] == [[("+", "more")]]
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(plans, plans)
 def test_no_change_is_left_out(old, new):
     lines = changes("\n".join(old), "\n".join(new))

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
@@ -11,7 +11,6 @@ from piplug_plan_mode.plans import Plan
 texts = st.text().map(lambda text: tidy(f"{text}."))
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(texts)
 def test_any_plan_survives_its_file_and_gets_a_safe_name(text):
     document = Document(text, "abc")

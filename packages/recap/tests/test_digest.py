@@ -17,7 +17,7 @@ from piplug_recap.prompts import instructions
 from piplug_recap.settings import MAX_IDLE, MIN_IDLE, RecapSettings, milliseconds
 
 USAGE = {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0, "cost": {"total": 0}}
-quick = settings(derandomize=True, max_examples=50, deadline=None, database=None)
+quick = settings(max_examples=50)
 texts = st.builds(str.__mul__, st.text(max_size=6) | st.sampled_from(['"', "\\", "é"]), st.integers(0, 1500))
 
 

@@ -63,7 +63,7 @@ def test_a_description_that_is_not_yaml_stays_whole(text):
     assert parse(f"---\ndescription: {text}\n---\n".encode()).description == text
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=150)
 @given(st.text(), st.text("ab:#\"'\\[{- \n\té", max_size=30))
 def test_any_name_is_safe_and_a_pinned_copy_says_the_same(name, description):
     assert all(it.isalnum() or it == "-" for it in slug(name))

@@ -11,7 +11,7 @@ IDS = st.lists(st.integers(0, 6), max_size=2)
 CHANGES = st.tuples(st.lists(st.text(max_size=3), max_size=3), IDS, IDS, IDS)
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(st.lists(CHANGES, max_size=8))
 def test_an_unfinished_item_keeps_its_id_until_it_is_dropped(changes):
     todos = Todos()
@@ -79,7 +79,7 @@ def test_a_step_keeps_the_marks_that_are_part_of_names():
     assert steps_of(f"1. {step}") == [step]
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(
     st.lists(st.sampled_from(["# ", "Steps", "\n", "\n\n", "1. ", "- ", "[ ] ", "  ", "```", "**", "x", "="]))
 )

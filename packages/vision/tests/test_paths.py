@@ -15,7 +15,7 @@ from piplug_vision.files import MAX_BYTES, read_image
 from piplug_vision.paths import find_images
 from piplug_vision.prompts import rewritten
 
-quick = settings(derandomize=True, max_examples=100, deadline=None, database=None)
+quick = settings(max_examples=100)
 MACOS = "Screenshot 2026-01-01 at 9.41.00\u202fAM.png"
 
 

@@ -63,7 +63,7 @@ def words(seed, count):
     return " ".join("".join(chance.choices("etaoinshr", k=chance.randint(2, 8))) for _ in range(count))
 
 
-@settings(derandomize=True, max_examples=60, deadline=None)
+@settings(max_examples=60)
 @given(st.integers(0, 999), st.integers(0, 500), st.integers(3, 250), st.sampled_from([200, 333]))
 def test_any_repeated_passage_is_found_soon_and_its_first_copy_is_kept(seed, before, length, size):
     opening, passage = f"{words(-seed - 1, before)}!", f"{words(seed, length)}. "

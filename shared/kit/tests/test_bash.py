@@ -39,7 +39,7 @@ LINES = st.builds(
 )
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(st.lists(LINES, min_size=1, max_size=2).map("".join))
 def test_what_was_parsed_prints_what_the_script_prints(script):
     def printed(text):

@@ -19,7 +19,7 @@ from piplug.readonly._scratch import Scratch
 from piplug.readonly._seal import seal
 from piplug.readonly._toolchains import Toolchains
 
-quick = settings(max_examples=150, derandomize=True, database=None, deadline=None)
+quick = settings(max_examples=150)
 texts = st.text(
     st.sampled_from("'\"\\$`!#;&|<>(){}*~= \n\ta-é") | st.characters(codec="utf-8", min_codepoint=1)
 )

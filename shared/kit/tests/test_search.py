@@ -1,7 +1,7 @@
 import sqlite3
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from piplug.search import TOKENIZER, excerpt, find_matches, match_query, searchable
@@ -69,7 +69,6 @@ def test_an_excerpt_is_taken_where_most_words_are():
     assert "red lamp" in piece
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(st.text(st.characters() | st.sampled_from('"*^:()-+ \0\ud800aB数')), st.booleans(), st.booleans())
 def test_no_text_is_a_syntax_error(text, prefix, loose):
     finds(text, text, prefix=prefix, loose=loose)

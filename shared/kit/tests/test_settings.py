@@ -193,7 +193,7 @@ JSON = st.recursive(
 )
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=150)
 @given(st.one_of(JSON.map(json.dumps).map(str.encode), st.binary(max_size=12)), JSON)
 def test_no_content_makes_reading_fail(tmp_path_factory, own, section):
     folder = tmp_path_factory.mktemp("agent")

@@ -1,6 +1,6 @@
 import unicodedata
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from piplug._base.text import one_line, plain
@@ -8,7 +8,6 @@ from piplug._base.text import one_line, plain
 PIECES = ["\x1b", "[", "]", "31m", "\x07", "\\", "_", "\x9b", "\r", "\n", "\t", "a", "한", "\x00", ";"]
 
 
-@settings(derandomize=True)
 @given(st.lists(st.sampled_from(PIECES)).map("".join))
 def test_no_control_character_survives(text):
     assert {it for it in plain(text) if unicodedata.category(it) == "Cc"} <= {"\n", "\t"}

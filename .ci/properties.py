@@ -1,0 +1,8 @@
+"""A pytest plugin: property tests draw the same examples in every run, and a slow machine fails none."""
+
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
