@@ -9,6 +9,7 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -98,23 +99,32 @@ def in_terminal(work: Workload, session: Path, todo: list[Step]) -> Iterator[flo
 
 
 def over_rpc(work: Workload, session: Path, todo: list[Step]) -> Iterator[float]:
-    with closing(work.home.rpc("--session", session)) as rpc:
-        last_change(lambda: len(rpc.events), rpc.pid, 2.5)
+    with ThreadPoolExecutor() as pool, closing(work.home.rpc("--session", session)) as rpc:
         answered = 0
+
+        def is_asking() -> bool:
+            return answered < sum(it.get("method") in DIALOGS for it in rpc.events)
+
+        def settle(response: Future[object]) -> float:
+            while not (wait([response], timeout=0.002).done or is_asking()):
+                pass
+            if response.done():
+                response.result()
+            return last_change(lambda: len(rpc.events), rpc.pid)
+
+        last_change(lambda: len(rpc.events), rpc.pid, 2.5)
         for step in todo:
             line, before, start = line_for(work, step), len(rpc.events), time.perf_counter()
-            rpc.prompt(line, wait=False)
+            response = pool.submit(rpc.send, "prompt", message=line)
             rpc.wait_until(partial(work.has_acted, line))
-            if step.accept:
-                rpc.wait_for(lambda event: event.get("method") in DIALOGS)
-            seconds = last_change(lambda: len(rpc.events), rpc.pid) - start
-            while answered < sum(it.get("method") in DIALOGS for it in rpc.events):
+            seconds = settle(response) - start
+            while is_asking():
                 dialog, answered = rpc.dialog(), answered + 1
                 if step.accept:
                     dialog.answer(next(iter(dialog.options), True))
                 else:
                     dialog.cancel()
-                last_change(lambda: len(rpc.events), rpc.pid)
+                settle(response)
             rpc.wait_settled()
             for event in rpc.events[before:]:
                 if event.get("notifyType") == "error" or event.get("isError"):
