@@ -17,8 +17,13 @@ Feature: Working in a git worktree
     Then the screen shows "Wrote it."
     And the run has ended
     And the checkout is as it was
-    When I enter "/worktree exit"
-    Then the screen shows "lamp.md +1 -0"
+    When I enter "/worktree"
+    Then the screen shows "→ lamp"
+    When I press "enter"
+    Then the screen shows "→ Leave"
+    When I press "enter"
+    Then the screen shows "Leave the worktree lamp"
+    And the screen shows "lamp.md +1 -0"
     When I press "enter"
     Then the screen shows "Applied lamp to 1 file"
     And the checkout has gained only "lamp.md"
