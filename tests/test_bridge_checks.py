@@ -22,8 +22,8 @@ def test_a_wrong_operation_or_field_does_not_compile(bridge):
         'const c = { isIdle: () => "yes" } satisfies Partial<Handlers>;',
         "const d = { ask: (_args, _signal, emit) => Promise.reject(emit(1)) } satisfies Partial<Handlers>;",
         'const e: Handlers = {} as Omit<Handlers, "compact">;',
-        'connection.call("comand", { plugin: "", name: "", args: "" });',
-        'connection.call("command", { plugin: "", name: "", arg: "" });',
+        'connection.call("complet", { plugin: "", name: "", typed: "" });',
+        'connection.call("complete", { plugin: "", name: "", type: "" });',
         'connection.call("hook", { plugin: "", name: "", event: {} }).then((reply) => reply.answr);',
         'agentFor(ctx, "compacting").refreshContext();',
     ]
@@ -33,7 +33,7 @@ def test_a_wrong_operation_or_field_does_not_compile(bridge):
         'import { agentFor } from "./pi/internals.ts";',
         "declare const connection: Connection, ctx: Parameters<typeof agentFor>[0];",
         "const z = { compact: ({ instructions }) => void instructions } satisfies Partial<Handlers>;",
-        'connection.call("command", { plugin: "", name: "", args: "" });',
+        'connection.call("complete", { plugin: "", name: "", typed: "" });',
         'agentFor(ctx, "compacting").compact();',
     ]
     probe = bridge / "probe.ts"
