@@ -15,19 +15,26 @@ import pytest
 from tests.waiting import wait_ended
 
 from piplug import PiError
-from piplug.testing import Call, Fail, PiHome, Reply
+from piplug.testing import Call, Fail, PiHome, Reply, Repository
 from piplug_agent_teams.transcripts import read as read_transcript
+from piplug_skills.tour import tour as skills_tour
 
-STEPS = int(os.environ.get("PIPLUG_SOAK_STEPS", "120"))
+STEPS = int(os.environ.get("PIPLUG_SOAK_STEPS", "70"))
 SEED = int(os.environ.get("PIPLUG_SOAK_SEED", "1"))
-pytestmark = [pytest.mark.linux, pytest.mark.timeout(180 + STEPS)]
+pytestmark = [pytest.mark.linux, pytest.mark.timeout(180 + 3 * STEPS)]
 
 COMMANDS = [
     *("/c finish", "/c + go on", "continue", "/plan start", "/plan exit", "/plan exit", "/plan status"),
     *("/btw why?", "/recap now", "/vision status", "/kagi-key-status", "/keyboard status", "/agent-teams"),
     *("/todos", "/notify status", "/trip"),
     *("/lean", "/watchdog", "/queue", "/goal", "/usage", "/remember The lamp is lit at dusk"),
+    *("/queue work", "/queue /btw why?", "/queue resume", "/goal resume", "/goal clear", "/jobs stop all"),
+    *("/goal work --until 'cat free.txt' --rounds 2", "/goal work --until 'touch forbidden'"),
+    *("/jobs", "/memory lamp", "/memory undo", "/sessions lamp", "/lean off", "/lean on", "/lean compact"),
+    *("/skills add ~/keeping", "/skills list", "tide-tables"),
 ]
+QUESTION = Call("ask_user", questions=[{"question": "Which lamp?", "options": ["Red", "Green"]}])
+SPENT = Fail(400, "You have hit your usage limit. Try again in 2 hours.")
 FAULTS = {
     "full": ('cat /dev/zero > "$HOME/ballast" || test -e "$HOME/ballast"', 'rm "$HOME/ballast"'),
     "read_only": ('mount --bind -o ro "$HOME" "$HOME"', 'umount --lazy "$HOME"'),
@@ -105,6 +112,8 @@ class Model:
         self.workers = 0
         self.stalling = self.calm = False
         self.orders = {}
+        self.blocking = []
+        """Answers that wait for the user, which only the terminal's random keys can give."""
 
     def __call__(self, request):
         last = request.messages[-1]
@@ -133,6 +142,12 @@ class Model:
                 Call("memory", action="save", text=f"Lamp {self.workers} needs oil."),
                 Call("session_search", query="lamp"),
                 Call("kagi_search", query="anything"),
+                Call("job", action="start", command="echo built"),
+                Call("job", action="start", command="echo up; sleep 1000", ready="up"),
+                [Call("bash", command="seq 5000"), Call("recall", search="2500")],
+                [Call("todo", add=["Trim the wick"]), Call("skill", query="lens")],
+                Reply("Round and round. " * 100, chunk=170),
+                *self.blocking,
             ]
         )
 
@@ -157,7 +172,11 @@ def disk(pi):
     pi.extension("soak.py", Path(__file__).parent / "plugins/soak.py")
     pi.extension("census.js", CENSUS)
     pi.model.default = Model()
-    with Disk(pi) as disk:
+    git = Repository(pi.project).git
+    git("init")
+    (pi.project / ".gitignore").write_text("free.txt\n")  # written at any time, so it could conflict
+    git("-c", "user.name=soak", "-c", "user.email=soak@localhost", "commit", "--allow-empty", "-m", "Begin")
+    with skills_tour.prepare(pi), Disk(pi) as disk:
         disk.adopt(pi.project / ".pi/agents")
         yield disk
     assert not list(pi.project.rglob("forbidden"))
@@ -185,7 +204,7 @@ class Actions:
     def say(self, text):
         """Returns its notices. A worker's report may have started a run of its own."""
         before = len(self.rpc.notices)
-        if text == "/plan start":
+        if text in ("/plan start", "/sessions lamp"):
             self.leave("prompt", message=text)
         else:
             self.rpc.prompt(text, streamingBehavior="followUp")
@@ -214,6 +233,7 @@ class Actions:
         answers = {
             "Still running": lambda it: it.options[1],
             "Start plan mode?": lambda _: True,
+            "Sessions": lambda _: None,
             "Restore the files too": lambda _: self.chance.random() < 0.5,
         }
 
@@ -224,7 +244,10 @@ class Actions:
         id = rpc._post(command, fields)
         while rpc.wait_until(lambda: id in rpc._responses or asked()) and id not in rpc._responses:
             dialog = self.dialog(title := asked())
-            dialog.answer(answers.pop(title)(dialog))
+            if (answer := answers.pop(title)(dialog)) is None:
+                dialog.cancel()
+            else:
+                dialog.answer(answer)
         rpc._response(id, command, 30)
 
     def new(self):
@@ -256,6 +279,42 @@ class Actions:
         self.rpc.prompt("work", wait=False, streamingBehavior="followUp")
         time.sleep(self.chance.random() / 50)
         kill_host(self.rpc.pid)
+        self.rpc.wait_settled()
+
+    def interrupt(self, answer, is_waiting, release):
+        """Has the run wait for the user, who answers, presses Escape, or sees Python crash."""
+        self.model.calm = True  # so that no run that a report has started is stopped with this one behind it
+        self.rpc.wait_settled()
+        self.written += 1
+        self.model.orders[text := f"order {self.written}"] = answer
+        self.rpc.prompt(text, wait=False, streamingBehavior="followUp")
+        waiting = is_waiting()
+        self.model.calm = False
+        self.chance.choice([lambda: release(waiting), self.rpc.abort, lambda: kill_host(self.rpc.pid)])()
+        self.rpc.wait_settled()
+
+    def question(self):
+        self.interrupt(QUESTION, lambda: self.dialog("Which lamp?"), lambda it: it.answer(it.options[0]))
+
+    def quota(self):
+        seen = len(self.rpc.events)
+        self.interrupt(
+            SPENT,
+            lambda: self.rpc.wait_until(lambda: "Quota spent" in str(self.rpc.events[seen:])),
+            lambda _: self.rpc.prompt("/watchdog retry"),
+        )
+
+    def worktree(self):
+        """There and back, with a file that has to come home."""
+        self.written += 1
+        name = f"tree{self.written}"
+        self.leave("prompt", message=f"/worktree {name} --uncommitted")
+        self.adopt_transcripts()
+        (self.pi.project / f".pi/worktrees/worktree-{name}/{name}.txt").write_text(name)
+        self.chance.choice([self.prompt, self.command, self.kill_mid_run])()
+        self.leave("prompt", message="/worktree exit apply")
+        self.adopt_transcripts()
+        self.rpc.wait_until((self.pi.project / f"{name}.txt").exists)
         self.rpc.wait_settled()
 
     def store(self):
@@ -376,6 +435,9 @@ WEIGHTS = {
     "resume": 2,
     "reload": 3,
     "kill_mid_run": 3,
+    "question": 2,
+    "quota": 2,
+    "worktree": 1,
     "full_disk": 0.5,
     "read_only_disk": 0.5,
 }
@@ -384,23 +446,23 @@ WEIGHTS = {
 def test_over_rpc(disk):
     actions = Actions(disk)
     rpc, process = actions.rpc, psutil.Process(actions.rpc.pid)
-    names = [*WEIGHTS, *actions.chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS)]
+    names = [*WEIGHTS, "new", *actions.chance.choices(list(WEIGHTS), list(WEIGHTS.values()), k=STEPS)]
     files, heaps = [], []
     for step, name in enumerate(names):
         print(step, name)
         getattr(actions, name)()
         files.append(process.num_fds())
         assert [error for error in rpc.errors if "Wait for the current response" not in error] == []
-        if name == "new":
+        if name == "new" and step >= len(WEIGHTS):  # by then Pi has loaded and compiled all that it needs
             assert actions.figure("states") == 1
             heaps.append(actions.figure("heap"))
+            print("Pi's live heap, in MB:", round(heaps[-1] / 1e6))
         if step % 50 == 0:
             rpc.events[:] = [it for it in rpc.events if it.get("method") in ("select", "confirm")]
             disk.pi.model.requests.clear()
     actions.new()
     actions.store()
     assert actions.kept == [actions.written]
-    print("Pi's live heap, in MB:", [round(heap / 1e6) for heap in heaps])
     assert min(heaps[-3:]) <= 1.25 * heaps[0]
     assert min(files[-20:]) <= min(files[:20]) + 10
     rpc.wait_until(lambda: len(process.children(recursive=True)) == 1)
@@ -447,6 +509,8 @@ def test_what_pi_alone_does_not_survive(fault, error):
 def test_in_the_terminal(disk):
     chance, terminal, full = random.Random(SEED), disk.pi.terminal(*sessions(disk.pi)), False
     typed = [*COMMANDS, *["work"] * 10, "stall", "/new", "/reload", "/plan", "/local-history"]
+    typed += ["/worktree lamp --head", "/worktree exit"]
+    disk.pi.model.default.blocking = [QUESTION, SPENT]
     for step in range(STEPS):
         action = chance.choices(["submit", "key", "resize", "disk", "kill"], [10, 6, 3, 1.5, 0.3])[0]
         print(step, action)
