@@ -148,9 +148,9 @@ def printed(work: Workload, session: Path, todo: list[Step]) -> Iterator[float]:
 def left_out(work: Workload) -> set[str]:
     with closing(work.home.rpc()) as rpc:
         ours = [it["name"] for it in rpc.send("get_commands")["commands"] if "piplug.ts" in str(it)]
-        tools: list[str] = []
-        work.home.model.script(lambda request: tools.extend(request.tools) or "Hello.")
+        work.home.model.script("Hello.")
         rpc.prompt("hi")
+    tools = work.home.model.requests[-1].tools
     timed = {step.label.split()[0] for own in steps(1).values() for step in own}
     return {*tools, *(f"/{name}" for name in ours)} - timed
 

@@ -99,7 +99,8 @@ def steps(scale: int) -> dict[str, list[Step]]:
                 "job", action="start", name="echo", command=f"seq {10_000 * scale}; echo up; cat", ready="up"
             ),
             *(Call("job", action="send", text=text), Call("job", action="output", pattern="99")),
-            *(Call("job", action="list"), *typed("/jobs", "", "echo", "send echo dim")),
+            Call("job", action="list"),
+            *typed("/jobs", "", "echo", "send echo dim"),
             *(Call("job", action="stop", name="echo"), "/jobs stop all"),
         ],
         "kagi": [
@@ -134,7 +135,8 @@ def steps(scale: int) -> dict[str, list[Step]]:
             "/todos clear",
         ],
         "vision": [
-            *(*typed("/vision", "", "status"), Call("vision_ask", question=text)),
+            *typed("/vision", "", "status"),
+            Call("vision_ask", question=text),
             *typed("/vision", "off", "on", "model default"),
         ],
         "watchdog": [*typed("/watchdog", "", "off", "on")],
@@ -220,7 +222,8 @@ class Workload:
         rpc.wait_until(lambda: home.model.requests)
         for number in range(5 * scale):
             rpc.prompt(f"/queue Chore {number}")
-        rpc.abort()
+        rpc.abort()  # which holds the queue
+        rpc.prompt("Thanks")  # print mode fails on a session that ends in an aborted reply
         rpc.close()
         for folder in self._folders:
             shutil.copytree(folder, f"{folder}.saved")
