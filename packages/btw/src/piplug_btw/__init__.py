@@ -2,7 +2,7 @@
 
 from collections.abc import Coroutine, Sequence
 
-from piplug import Completion, ModelChoice, Plugin, PluginError, Session
+from piplug import Completion, ModelChoice, Plugin, PluginError, Session, counted
 from piplug.messages import ImagePart
 from piplug.views import as_text
 from piplug_btw import window
@@ -12,7 +12,7 @@ from piplug_btw.overlay import Overlay, answer_plainly
 from piplug_btw.questions import Questions
 from piplug_btw.settings import BtwSettings
 from piplug_btw.threads import Thread
-from piplug_btw.views import as_choices, counted, draw_with_totals
+from piplug_btw.views import as_choices, draw_with_totals
 
 plugin = Plugin("btw")
 settings = plugin.settings(BtwSettings)

@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 
-from piplug import PluginError, Session
+from piplug import PluginError, Session, counted
 from piplug.messages import ImagePart
 from piplug.views import Action, Chosen, Entered, Pressed
 from piplug_btw.handover import Handover, answered
 from piplug_btw.questions import Questions
 from piplug_btw.threads import Thread
-from piplug_btw.views import as_choices, counted, draw_below_title, draw_with_totals, title_of, totals
+from piplug_btw.views import as_choices, draw_below_title, draw_with_totals, title_of, totals
 
 # None of these is an editing key of the input line.
 _KEYS = {"ctrl+x": "copy", "ctrl+s": "hand over", "ctrl+r": "summary", "ctrl+t": "threads"}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from piplug import one_line
+from piplug import counted, one_line
 from piplug.views import Choice, Markdown, Row, Styled, View
 from piplug_btw.threads import Handed, Thread, Turn, Use
 
@@ -78,10 +78,6 @@ def totals(turns: Sequence[Turn]) -> str:
 
 def _short(count: int) -> str:
     return f"{count / 1e6:.1f}M" if count >= 1e6 else f"{count / 1e3:.1f}k" if count >= 1e3 else str(count)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def as_choices(threads: Sequence[Thread]) -> list[Choice[Thread]]:
