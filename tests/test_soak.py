@@ -44,11 +44,26 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 setFlagsFromString("--expose-gc");
 export default (pi) => pi.registerCommand("heap", {
-  async handler(_, { ui }) {
+  async handler(_, { ui, sessionManager }) {
     runInNewContext("gc")({ type: "major", execution: "sync", flavor: "last-resort" });
+    const seen = (globalThis.seenSessions ??= []);
+    ui.notify(`other sessions ${seen.filter((it) => it.deref() && it.deref() !== sessionManager).length}`);
+    seen.push(new WeakRef(sessionManager));
     ui.notify(`heap ${process.memoryUsage().heapUsed}`);
   },
 });
+"""
+MOVER = """
+from piplug import Plugin
+plugin = Plugin("mover")
+
+@plugin.tool
+async def look(pi) -> str:
+    'Look around.'
+
+@plugin.command
+async def move(pi):
+    await pi.new_session()
 """
 
 
@@ -469,6 +484,25 @@ def test_over_rpc(disk):
     left = process.children(recursive=True)
     rpc.close()
     wait_ended(*(it.pid for it in left))
+
+
+def test_a_move_and_replaced_hosts_keep_no_ended_session_in_memory(pi):
+    pi.only()
+    pi.extension("census.js", CENSUS)
+    pi.extension("mover.py", MOVER)
+    rpc = pi.rpc()
+    rpc.prompt("/move")
+    for version in range(3):
+        rpc.prompt("/heap")
+        rpc.send("new_session")
+        pi.extension("mover.py", f"{MOVER}# {version}\n")
+        rpc.reload()
+
+    def is_freed():
+        rpc.prompt("/heap")
+        return rpc.notices[-2] == "other sessions 0"
+
+    rpc.wait_until(is_freed)
 
 
 def test_a_transcript_that_met_a_full_disk_is_whole_afterwards(pi):

@@ -152,6 +152,7 @@ export class Host {
   private end(reason: string, blame?: string): void {
     if (this.ended) return;
     this.ended = new HostError(reason);
+    this.ended.stack = reason; // the frames of its stack would keep an ended session in memory
     if (this.importing && blame) [shared.fatal[this.importing], this.ended.hasCulprit] = [blame, true];
     for (const controller of this.serving.values()) controller.abort();
     for (const client of this.clients.values()) client.hostEnded(this.ended);

@@ -147,7 +147,7 @@ function leave({ ctx, runs }: Origin, move: Move, arrival: Arrival, keepsModel: 
     reportingTo(there, async () => {
       await prepare(agentFor(there, "moving"));
       arrived = there;
-      Reflect.set(globalThis, ARRIVED, agentFor(there, "sending"));
+      Reflect.set(globalThis, ARRIVED, new WeakRef(agentFor(there, "sending")));
     });
   const ready = Promise.withResolvers<void>();
   runs.moving = ready.promise;

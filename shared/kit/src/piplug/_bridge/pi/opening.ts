@@ -30,7 +30,7 @@ export function beforeFirstPrompt(
   const held: Agent["prompt"] = async (text, options) => {
     const how = await start();
     if (how === "stayed") return prompt(text, options);
-    const next: Agent | undefined = Reflect.get(globalThis, ARRIVED);
+    const next: Agent | undefined = Reflect.get(globalThis, ARRIVED)?.deref();
     if (how === "left" && next) return next.prompt(text, options);
     setTimeout(open);
     if (mode === "tui" && how === "failed") ui.setEditorText(`${ui.getEditorText()}\n\n${text}`.trim());
