@@ -142,7 +142,7 @@ class Session(Conversation, Navigation, Models, Programs, Tools):
         return await self._connection.call(protocol.has_pending_messages)
 
     async def wait_until_idle(self) -> None:
-        """For commands and background tasks. A tool or a gate would wait for itself."""
+        """For commands and background tasks. A tool, or a hook that Pi waits for, would wait for itself."""
         await self._connection.call(protocol.wait_until_idle)
 
     async def wait_until_away(self, seconds: float) -> None:
