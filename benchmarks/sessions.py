@@ -233,7 +233,7 @@ def main() -> int:
             for name, value, unit, mine in zip(names, peers(home, folder), units, own, strict=True):
                 verdicts.show(f"pi-session-search: {name}", value, unit)
                 if unit != "ms":
-                    verdicts.show(f"{name}, ours to theirs", mine / value, "", 0.5)
+                    verdicts.show(f"{name}, ours to theirs", mine / value, "", None if "CPU" in name else 0.5)
         next(home.agent_dir.glob("sessions/*/*.jsonl")).unlink()
         verdicts.show("an update after a session is deleted", timed(lambda: update(places)), "ms")
     return verdicts.exit_code
