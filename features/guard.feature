@@ -25,6 +25,8 @@ Feature: guard
     And Pi is running
     When the model runs "rm -rf .venv tests && echo gone"
     Then the tool returns "gone"
+    When the model runs "make test; git checkout README.md"
+    Then the tool fails with "would discard whatever the user saves while `make test` runs"
     When the model runs "rm -rf src" and I answer no to "src/draft.py (untracked)"
     And the model runs "git stash drop" and I decline, saying "Apply it first."
     Then the tool fails with "The user declined this call, and said: Apply it first."

@@ -673,3 +673,22 @@ def test_a_file_system_that_ignores_case(shared, monkeypatch):
 def test_with_no_git_program_every_file_counts(shared, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(os.devnull)))
     shared.check("rm README.md", "README.md (not in git)")
+
+
+@pytest.mark.parametrize(
+    ("command", "apart"),
+    [
+        ("make test && git checkout .", True),
+        ("pytest; git reset --hard", True),
+        ("sleep 60; cd src && git restore app.py", True),
+        ("npm test || git clean -fd", True),
+        ("make; git checkout HEAD -- gone.py", True),
+        ("make; git switch -f main", True),
+        ("git checkout . && make test", False),
+        ("git fetch && echo now > log && git reset --hard", False),
+        ("make; git checkout feature; git checkout -b src; git restore --staged .; git clean -n", False),
+        ("make && git clone . x && cd x && git reset --hard", False),
+    ],
+)
+def test_files_are_not_reverted_after_a_program_that_may_take_long(shared, command, apart):
+    assert bool(shared.review(command).late_revert()) == apart

@@ -65,7 +65,10 @@ async def check(pi: Session, args: str) -> None:
     """Show the verdict on a command without running it."""
     if not args:
         raise PluginError("Give a command, as in /guard check git reset --hard")
-    concerns, _ = await judge(pi, read(pi, args))
+    if late := (review := read(pi, args)).late_revert():
+        await pi.ui.notify(f"Refused: {prompts.run_apart(*map(str, late))}")
+        return
+    concerns, _ = await judge(pi, review)
     await pi.ui.notify(
         views.verdict([it for it in concerns if not await approvals.is_approved(pi, it.subjects)])
     )
@@ -100,6 +103,8 @@ async def shell(pi: Session, call: ToolCall) -> Block | None:
     concerns, copies = await judge(pi, review)
     if denied := [it for it in concerns if it.kind == "deny"]:
         return Block(prompts.denied(denied))
+    if review.suspects and (late := review.late_revert()):
+        return Block(f"Nothing ran. {prompts.run_apart(*map(str, late))}")
     notice = None
     try:
         notice = await keep(pi, copies) if copies else None

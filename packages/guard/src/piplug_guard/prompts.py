@@ -18,6 +18,13 @@ def denied(concerns: Sequence[Concern]) -> str:
     return f"Guard refused the command. {_reasons(concerns)} {advice}"
 
 
+def run_apart(slow: str, revert: str) -> str:
+    return (
+        f"`{revert}` would discard whatever the user saves while `{slow}` runs. "
+        "Run the git command in a call of its own, afterwards."
+    )
+
+
 def nobody_to_ask(concerns: Sequence[Concern]) -> str:
     why = _reasons(concerns) or "This session asks before every change."
     advice = "Do not try another way. Leave it, and say so in your answer."

@@ -22,6 +22,7 @@ from piplug_guard.shell.calls import Call, UnclearError, is_literal
 from piplug_guard.shell.git import Command
 from piplug_guard.shell.script import Trace
 from piplug_guard.shell.wrappers import SHELLS
+from piplug_guard.writes import may_take_long
 
 MAX_CHARACTERS = 200_000
 _MAX_ALIASES = 5
@@ -69,6 +70,17 @@ class Review:
     def not_copied(self, error: Exception) -> Concern:
         text = f"It destroys what was written during a command, and no copy could be kept ({error})"
         return Concern("ask", "", Harm(text), [self.case.command.strip()])
+
+    def late_revert(self) -> tuple[Call, Call] | None:
+        """A program that may take long, and a later git command that would discard the saves of that time."""
+        slow = None
+        for call in self.calls:
+            if slow and call.program == "git" and not self.case.allows(call):
+                git = Command.of(call)
+                if os.path.isdir(git.cwd) and commands.reverts_files(git):  # noqa: PTH112 (never raises)
+                    return slow, call
+            slow = slow or (call if may_take_long(call) else None)
+        return None
 
     @property
     def is_one_call(self) -> bool:

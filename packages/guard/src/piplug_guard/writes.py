@@ -45,6 +45,11 @@ def may_write(call: Call) -> bool:
     return call.program not in _READERS
 
 
+def may_take_long(call: Call) -> bool:
+    is_quick = call.program in _READERS or call.program in _PLAIN or call.program in ("git", "chmod", "ln")
+    return not is_quick or call.program in ("sleep", "wait")
+
+
 @dataclass
 class Write:
     named: Sequence[Path] = ()

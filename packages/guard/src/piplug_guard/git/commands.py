@@ -1,5 +1,6 @@
 """Git commands that lose work. The repository is asked only when the answer depends on it."""
 
+import os
 from dataclasses import replace
 
 from piplug_guard import history
@@ -108,6 +109,24 @@ def _switching(case: GitCase) -> Harm | None:
         files.discarding(case, source=start or "HEAD") if forced else None,
         branches.orphaning(case, reset, start or "HEAD") if reset else None,
     )
+
+
+def reverts_files(git: Command) -> bool:
+    """Whether it throws away uncommitted work, whatever there is of that when it runs."""
+    options = git.options
+    match git.action:
+        case "reset":
+            return options.has("--hard")
+        case "restore":
+            return not options.has("-S", "--staged") or options.has("-W", "--worktree")
+        case "clean":
+            return not options.has("-n", "--dry-run")
+        case "checkout" | "switch" if options.has(*FORCE, "--discard-changes"):
+            return True
+        case "checkout" if not options.has("-b", "-B", "--orphan"):
+            paths = (it for it in options.operands if it[:1] == ":" or os.path.lexists(git.cwd / it))
+            return bool(git.after_dashes) or any(paths)
+    return False
 
 
 def _discards_all(git: Command) -> bool:
