@@ -70,7 +70,7 @@ def found(rpc, name):
 def gets_skill(pi, name):
     text = pi.model.wait_for_requests(1)[-1].messages[-1].text
     assert text.startswith(f'<skill name="{name}" location="')
-    assert f"\n\nDo {name}.\n</skill>" in text
+    assert f"\n\nDo {name}.\n" in text.partition("</skill>")[0]
 
 
 @then(parsers.parse('the model gets only "{text}"'))
