@@ -82,5 +82,5 @@ def test_a_failed_install_is_explained_and_started_afresh(programs, tmp_path):
 def test_a_missing_extra_is_named(programs, monkeypatch):
     monkeypatch.delitem(sys.modules, "piplug._install.provision", raising=False)
     monkeypatch.setitem(sys.modules, "rattler", None)
-    with pytest.raises(PluginError, match=r"piplug\[testing\]"):
+    with pytest.raises(PluginError, match=r"shared/kit\[testing\]"):
         pinned_pi()
