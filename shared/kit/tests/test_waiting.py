@@ -62,7 +62,7 @@ def test_pi_waits_at_every_event_that_it_awaits(pi, plugin):
     for name in ("done", "early"):
         (pi.project / name).touch()
     pi.settings({"compaction": {"keepRecentTokens": 1}})
-    pi.model.script(Call("bash", command="echo hi"), "one", "two", Fail(400, "no"))
+    pi.model.script(*[Call("bash", command="echo hi")] * 2, "one", "two", Fail(400, "no"))
     rpc = pi.rpc()
     rpc.prompt("first")
     rpc.prompt("second")
