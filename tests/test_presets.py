@@ -52,7 +52,7 @@ def request_went(pi, model, level):
 @then("these keys give these notices")
 def keys(terminal, datatable):
     def latest():
-        rule = next(row for row, line in enumerate(terminal.lines) if line.startswith("──"))
+        rule = next((row for row, line in enumerate(terminal.lines) if line.startswith("──")), 0)
         return next((line for line in reversed(terminal.lines[:rule]) if line), "")
 
     for pressed, notice in datatable:

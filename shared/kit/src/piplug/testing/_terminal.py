@@ -181,6 +181,7 @@ class Terminal:
     def _wait_started(self) -> None:
         # Pi sets the title once every session_start hook has returned.
         self._wait(lambda: self._screen.title or self.state == "blocked", "Pi to start", TIMEOUT)
+        self._wait(lambda: self.screen, "Pi's first frame", TIMEOUT)
 
     def _wait(self, condition: Callable[[], object], what: str, timeout: float) -> None:
         __tracebackhide__ = True
